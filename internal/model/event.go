@@ -2,7 +2,10 @@
 // It imports no driver.
 package model
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // The actions that reports count. Any other action is archived and not reported.
 const (
@@ -53,25 +56,38 @@ type Submission struct {
 	Site string
 }
 
-// Event is what the archive keeps. URL, Referrer and UserAgent are classified on the way out,
-// so that a better rule repairs history.
+// Event is what the archive keeps.
 type Event struct {
-	Millis  int64
-	Key     uint64 // events with the same Millis and Key are one event
-	Visitor uint64 // keyed hash; 0 if nothing identified the reader
+	Millis int64
+	Key    uint64 // events with the same Millis and Key are one event
 	// Line tells apart identical records of one file that carry no id. It is 0 for all others.
 	Line        uint64
+	Action      string
 	EngagedSecs uint32
-	Familiarity Familiarity
 	// Restamped marks a time from the server's clock on an event that may be sent again.
 	Restamped bool
+	*Visit
+}
 
-	Action    string
-	URL       string
-	Referrer  string
-	UserAgent string
-	Device    string // only if the client stated it
-	Country   string
-	Segment   string
-	Source    string // the collector, or the import and file, that brought the event
+// Visit is what a page view and its heartbeats have in common; they may share one value.
+// URL, Referrer and UserAgent are classified on the way out, so that a better rule repairs history.
+type Visit struct {
+	Visitor     uint64 // keyed hash; 0 if nothing identified the reader
+	Familiarity Familiarity
+	URL         string
+	Referrer    string
+	UserAgent   string
+	Device      string // only if the client stated it
+	Country     string
+	Segment     string
+	// Source is the collector that brought the event, such as "api", or "format/import/file number".
+	Source string
+}
+
+// Origin returns a Source less its file number: one collector, or one import.
+func Origin(source string) string {
+	if end := strings.LastIndexByte(source, '/'); end >= 0 {
+		return source[:end]
+	}
+	return source
 }

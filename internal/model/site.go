@@ -24,22 +24,54 @@ type Customer struct {
 	RetentionDays int `json:"retention_days,omitempty"`
 }
 
+// FirstKeptDay returns the earliest UTC day whose events the customer's retention keeps.
+func (c Customer) FirstKeptDay(nowMillis int64) Day {
+	if c.RetentionDays == 0 {
+		return 0
+	}
+	return UTCDay(nowMillis) - Day(c.RetentionDays)
+}
+
 // Site is one publication.
 type Site struct {
 	ID         string    `json:"id"`     // random; never reused, so a removed site's data cannot return
 	Domain     string    `json:"domain"` // as rules.Domain spells it
 	CustomerID string    `json:"customer_id"`
-	Timezone   string    `json:"timezone"`
 	Created    time.Time `json:"created"`
-	// OtherDomains are further hosts that serve this site.
-	OtherDomains []string `json:"other_domains,omitempty"`
+	// Generations, oldest first, all follow the archive. Reports come from the one named by Serving.
+	Generations []Generation `json:"generations"`
+	Serving     string       `json:"serving"`
+	// Removed sites have no generations, and stay listed until their writer has deleted their data.
+	Removed bool `json:"removed,omitempty"`
+}
+
+// Generation is one way to turn a site's archive into documents. It never changes.
+type Generation struct {
+	ID        string `json:"id"`      // random
+	Version   int    `json:"version"` // of the indices
+	Namespace string `json:"namespace"`
+	Timezone  string `json:"timezone"`
+	Rules     int    `json:"rules"`
+	// Domains are the hosts that serve the site, its own first.
+	Domains []string `json:"domains"`
 	// FoldPathCase makes /News and /news one page.
 	FoldPathCase bool `json:"fold_path_case,omitempty"`
 }
 
-// Domains returns every domain that serves the site, its own first.
-func (s Site) Domains() []string {
-	return append([]string{s.Domain}, s.OtherDomains...)
+// Generation finds one of the site's generations.
+func (s Site) Generation(id string) (Generation, bool) {
+	for _, generation := range s.Generations {
+		if generation.ID == id {
+			return generation, true
+		}
+	}
+	return Generation{}, false
+}
+
+// Current returns the generation that reports come from.
+func (s Site) Current() Generation {
+	generation, _ := s.Generation(s.Serving)
+	return generation
 }
 
 // WithinDomains reports whether host is one of domains or a subdomain of one.
