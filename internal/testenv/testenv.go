@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"byline/internal/devcluster"
 )
 
 // Search returns the URLs of the search nodes.
@@ -46,18 +48,16 @@ func addresses(t testing.TB, variable string) []string {
 	return nil
 }
 
-// clusterDir is .cluster at the root of the module under test.
 func clusterDir(t testing.TB) string {
 	t.Helper()
-	dir, err := os.Getwd()
+	dir, err := devcluster.Dir()
+	check(t, err)
+	return dir
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return filepath.Join(dir, ".cluster")
-		}
-	}
-	t.Fatal("no go.mod above the working directory")
-	return ""
 }

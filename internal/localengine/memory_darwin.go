@@ -1,0 +1,5 @@
+package localengine
+
+import "golang.org/x/sys/unix"
+
+func memoryBytes() (uint64, error) { return unix.SysctlUint64("hw.memsize") }
