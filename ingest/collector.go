@@ -71,4 +71,3 @@ func (c *Collector) append(ctx context.Context, site model.Site, lane eventlog.L
 }
 
 func halves[T any](list []T) (first, second []T) { return list[:len(list)/2], list[len(list)/2:] }
-
