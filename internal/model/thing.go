@@ -33,6 +33,9 @@ var Vocabulary = map[Thing][]string{
 // MultiValued reports whether one event can count for several keys of t.
 func (t Thing) MultiValued() bool { return t == Author || t == Tag }
 
+// OfArticle reports whether t comes from a page's metadata.
+func (t Thing) OfArticle() bool { return t == Author || t == Section || t == Tag }
+
 // Metric is a figure that reports give and sort by.
 type Metric string
 

@@ -1,0 +1,81 @@
+package archive
+
+import (
+	"context"
+	"slices"
+
+	"byline/internal/ledger"
+	"byline/internal/model"
+)
+
+// Tidy merges the small blocks of days that expect no more events.
+func (w *Writer) Tidy(ctx context.Context, days model.Runs) error {
+	small := func(block Block) bool { return block.Events < smallBlockEvents }
+	for number := range days.All() {
+		day, _, err := w.Day(ctx, model.Day(number))
+		if err == nil && countFunc(day.Blocks, small) > 1 {
+			err = w.change(ctx, func(c *change) error {
+				latest, _, err := w.Day(ctx, day.Day)
+				if err != nil {
+					return err
+				}
+				return c.rewrite(ctx, latest, small, nil, nil)
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Purge removes erased events from a day's blocks, a block at a time so that live events get their turn.
+// It does nothing, and returns false, if anything was erased after the version that reports reflect:
+// a recompute needs the erased events to find their raw documents.
+func (w *Writer) Purge(ctx context.Context, number model.Day, reflected int64) (done bool, err error) {
+	clean := map[ledger.BlockID]bool{}
+	for current := true; current && !done && err == nil; {
+		err = w.change(ctx, func(c *change) error {
+			day, erased, err := w.Day(ctx, number)
+			if current = c.tx.Erasing == 0 && c.tx.ErasedVersion <= reflected; err != nil || !current {
+				return err
+			}
+			at := slices.IndexFunc(day.Blocks, func(block Block) bool { return !clean[block.BlockID] })
+			if done = at < 0; done {
+				c.tx.Erased = c.tx.Erased.Without(int(number), int(number))
+				return nil
+			}
+			next, holdsErased := day.Blocks[at], false
+			clean[next.BlockID] = true
+			err = w.load(ctx, number, []Block{next}, func(events []model.Event) {
+				holdsErased = slices.ContainsFunc(events, func(event model.Event) bool { return erased.Has(&event) })
+			})
+			if err != nil || !holdsErased {
+				return err
+			}
+			return c.rewrite(ctx, day, func(block Block) bool { return block == next }, nil, erased)
+		})
+	}
+	return done, err
+}
+
+// Drop removes a whole day. It calls also in the same commit.
+func (w *Writer) Drop(ctx context.Context, number model.Day, also func(*ledger.Tx)) error {
+	return w.change(ctx, func(c *change) error {
+		day, _, err := w.Day(ctx, number)
+		for _, block := range day.Blocks {
+			c.tx.Garbage = append(c.tx.Garbage, block.BlockID)
+		}
+		c.tx.Rows[dayKey(number)] = nil
+		also(c.tx)
+		return err
+	})
+}
+
+// Sweep deletes the blocks that the last change replaced. Any next change does so too.
+func (w *Writer) Sweep(ctx context.Context) error {
+	if len(w.ledger.Head().Garbage) == 0 {
+		return nil
+	}
+	return w.change(ctx, func(*change) error { return nil })
+}

@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// The engine's default limits.
+const (
+	MaxHits    = 10_000
+	MaxBuckets = 60_000
+)
+
+// Enough to ride out a replica's promotion: about 1.5 s.
+const searchTries = 7
+
+// Object is a piece of a JSON request.
+type Object = map[string]any
+
+// Search is one search of several in a request.
+type Search struct {
+	Indices []string
+	Body    Object
+	NoCache bool
+}
+
+type shardCount struct{ Total, Successful, Failed int }
+
+// Result is a whole answer: every shard took part, and none gave up early.
+type Result struct {
+	Took         int
+	Aggregations json.RawMessage
+	Hits         struct{ Hits []Hit }
+
+	Shards          shardCount `json:"_shards"`
+	TimedOut        bool       `json:"timed_out"`
+	TerminatedEarly bool       `json:"terminated_early"`
+	Status          int
+	Error           *Refusal
+}
+
+// Hit is a matching document. It has no source, only the doc values that were asked for.
+type Hit struct {
+	ID     string `json:"_id"`
+	Fields map[string][]any
+}
+
+// Search runs searches side by side, in one round trip. When ctx ends, the engine cancels them.
+func (c *Client) Search(ctx context.Context, searches ...Search) ([]Result, error) {
+	var body strings.Builder
+	encoder := json.NewEncoder(&body)
+	for _, search := range searches {
+		header := Object{"index": search.Indices, "allow_partial_search_results": false}
+		if search.NoCache {
+			header["request_cache"] = false
+		}
+		if err := errors.Join(encoder.Encode(header), encoder.Encode(search.Body)); err != nil {
+			return nil, err
+		}
+	}
+	for attempt := 0; len(searches) > 0; attempt++ {
+		var reply struct{ Responses []Result }
+		// A high pre_filter_shard_size saves the round that skips shards: the planner has done that.
+		if err := c.Do(ctx, http.MethodPost, "/_msearch?pre_filter_shard_size=10000", body.String(), &reply); err != nil {
+			return nil, err
+		}
+		err := whole(reply.Responses, len(searches))
+		if err == nil {
+			return reply.Responses, nil
+		}
+		if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status < 500 || attempt+1 == searchTries || !pause(ctx, attempt) {
+			return nil, unavailable(err)
+		}
+	}
+	return nil, nil
+}
+
+func whole(results []Result, wanted int) error {
+	if len(results) != wanted {
+		return fmt.Errorf("it answered %d of %d searches", len(results), wanted)
+	}
+	for _, result := range results {
+		switch {
+		case result.Error != nil:
+			result.Error.Status = result.Status
+			return result.Error
+		case result.TimedOut || result.TerminatedEarly:
+			return errors.New("a search ended before it had read everything")
+		case result.Shards.Total == 0 || result.Shards.Successful != result.Shards.Total:
+			return fmt.Errorf("only %d of %d shards answered", result.Shards.Successful, result.Shards.Total)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package migrations
+
+import (
+	"embed"
+	"encoding/json"
+	"maps"
+
+	"byline/internal/engine"
+	"byline/internal/layout"
+)
+
+//go:embed templates/*.json
+var templateFiles embed.FS
+
+// Templates gives each new index its mappings and settings. They are sent with the index rather than
+// stored in the cluster, so an engine that lost everything needs no set-up.
+type Templates struct {
+	Shards int
+	// Solitary promises that the engine is one node for ever, so no shard is ever copied.
+	Solitary bool
+}
+
+// For returns the definition of an index.
+func (t Templates) For(index layout.Index, info engine.Info) (engine.Definition, error) {
+	file := "templates/events.json"
+	if index.Period.Grain() == layout.Pages {
+		file = "templates/pages.json"
+	}
+	var definition engine.Definition
+	text, err := templateFiles.ReadFile(file)
+	if err == nil {
+		err = json.Unmarshal(text, &definition)
+	}
+	if err != nil {
+		return definition, err
+	}
+	maps.Copy(definition.Settings, map[string]any{
+		"number_of_shards":     max(1, t.Shards),
+		"auto_expand_replicas": "0-1",
+		// Writers refresh what they publish, so the engine's own refreshes are only a backstop.
+		"refresh_interval": "60s",
+		// A rolling restart then moves no shard.
+		"unassigned.node_left.delayed_timeout": "10m",
+	})
+	if info.OpenSearch {
+		// Slices of a shard would each cut a ranking short, which its proof does not allow for.
+		definition.Settings["search.concurrent_segment_search.mode"] = "none"
+	}
+	if info.OpenSearch && t.Solitary {
+		// The engine keeps a hidden copy of each document only to bring replicas up to date.
+		definition.Mappings["_source"] = map[string]any{"enabled": false, "recovery_source_enabled": false}
+	}
+	return definition, nil
+}
