@@ -39,7 +39,7 @@ func elasticsearch(ctx context.Context, log *slog.Logger, engine string, node se
 	if err != nil {
 		return daemon.Daemon{}, err
 	}
-	settings, err := node.Config(nil)
+	settings, err := node.Config(map[string]any{"xpack.security.enabled": false})
 	return daemon.Daemon{
 		Dir:  node.Dir,
 		Args: []string{"bash", filepath.Join(home, "bin", "elasticsearch")},
@@ -67,5 +67,36 @@ func unpackElasticsearch(jars, engine, home string) error {
 	if err != nil {
 		return err
 	}
-	return os.CopyFS(home, files)
+	if err := os.CopyFS(home, files); err != nil {
+		return err
+	}
+	if version := strings.TrimPrefix(engine, "elasticsearch-"); strings.HasPrefix(version, "7.") {
+		return addModules(jars, version, home)
+	}
+	return nil
+}
+
+// addModules builds two modules from their jars, which Elastic published only until version 8.
+func addModules(jars, version, home string) error {
+	for _, module := range []struct{ name, class, jars string }{
+		{"percolator", "org.elasticsearch.percolator.PercolatorPlugin", "percolator-client"},
+		{"reindex", "org.elasticsearch.reindex.ReindexPlugin", "reindex-client elasticsearch-rest-client elasticsearch-ssl-config " +
+			"httpasyncclient httpclient httpcore httpcore-nio commons-codec commons-logging"},
+	} {
+		dir := filepath.Join(home, "modules", module.name)
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+		for jar := range strings.FieldsSeq(module.jars) {
+			if err := os.Link(filepath.Join(jars, jar+".jar"), filepath.Join(dir, jar+".jar")); err != nil {
+				return err
+			}
+		}
+		descriptor := fmt.Sprintf("name=%[1]s\ndescription=%[1]s\nclassname=%[2]s\nversion=%[3]s\nelasticsearch.version=%[3]s\njava.version=1.8\n",
+			module.name, module.class, version)
+		if err := os.WriteFile(filepath.Join(dir, "plugin-descriptor.properties"), []byte(descriptor), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -22,6 +22,7 @@ func kafkaSettings() map[string]string {
 		"listener.security.protocol.map":           "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
 		"auto.create.topics.enable":                "false",
 		"group.initial.rebalance.delay.ms":         "0",
+		"log.flush.interval.messages":              "1", // A lone broker has no replica to survive a power cut.
 		"offsets.topic.replication.factor":         "1",
 		"transaction.state.log.replication.factor": "1",
 		"transaction.state.log.min.isr":            "1",

@@ -70,7 +70,8 @@ func (n Node) Answers(ctx context.Context) error {
 	var info struct {
 		Cluster string `json:"cluster_name"`
 	}
-	if err := n.get(ctx, "/", &info); err != nil {
+	// Not "/", which on Elasticsearch 8 belongs to a module that can be absent.
+	if err := n.get(ctx, "/_nodes/_local/process", &info); err != nil {
 		return err
 	}
 	if info.Cluster != n.Cluster {
