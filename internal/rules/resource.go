@@ -1,0 +1,74 @@
+package rules
+
+import "strings"
+
+// The reasons that NotAPage gives.
+const (
+	Asset      = "asset"
+	Feed       = "feed"
+	NotContent = "not a page"
+)
+
+var (
+	// assetEndings lists what is not a page, because a slug may end in anything: /people/j.doe, /releases/v1.2.
+	assetEndings = words(`
+		css js mjs cjs map wasm json jsonp webmanifest appcache xsl xslt dtd txt csv tsv log md conf cfg ini yml yaml toml
+		png jpg jpeg jpe jfif gif webp avif heic jxl svg svgz ico cur bmp tif tiff psd eps
+		woff woff2 ttf otf eot swf htc mp3 mp4 m4a m4v m4s mov avi mkv wmv flv webm ogg ogv oga opus wav flac aac mpg mpeg
+		m3u m3u8 mpd ts vtt srt pdf ps doc docx xls xlsx ppt pptx odt ods odp rtf epub mobi ics vcf
+		zip gz tgz bz2 tbz xz zst 7z rar tar jar war exe msi dmg pkg deb rpm apk ipa iso img bin dll gem whl xpi crx torrent
+		sig asc pem sha1 sha256 md5 patch diff sh py rb c h cc cpp java go lua vim sql bak env`)
+	feedWords = words(`rss rss1 rss2 rss10 rss20 atom atom10 rdf xml opml feed feeds`)
+	// serviceRoots are first path segments that serve programs or staff.
+	serviceRoots = words(`
+		.well-known .git api graphql wp-json wp-admin wp-content wp-includes wp-login.php wp-cron.php xmlrpc.php
+		_next _nuxt cdn-cgi server-status nginx_status healthz readyz livez healthcheck`)
+	formatNames = words(`feed format flav flavor flavour output alt type`)
+)
+
+// NotAPage says why a logged request's path and query are no page that someone read: Asset, Feed or NotContent.
+// It returns "" for a page. The response's content type, if the log has it, outweighs the file's ending.
+func NotAPage(target, contentType string) string {
+	path, query, _ := strings.Cut(strings.ToLower(target), "?")
+	path, _, _ = strings.Cut(path, ";")
+	root, _, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
+	var ending string
+	if dot := strings.LastIndexByte(path, '.'); dot >= 0 {
+		ending = path[dot+1:]
+	}
+	isHTML := strings.Contains(contentType, "html")
+	switch {
+	case assetEndings[ending] && !isHTML:
+		return Asset
+	case serviceRoots[root]:
+		return NotContent
+	case isHTML:
+		return ""
+	case feedWords[ending] || isFeedPath(path) || asksForFeed(query):
+		return Feed
+	case contentType != "":
+		return Asset
+	}
+	return ""
+}
+
+// isFeedPath knows /feed, /news/rss and /feeds/posts/default, and that /tag/rss is a page about feeds.
+func isFeedPath(path string) bool {
+	path = strings.TrimSuffix(strings.TrimSuffix(path, "/"), ".php")
+	slash := strings.LastIndexByte(path, '/')
+	parent, last := path[:max(slash, 0)], path[slash+1:]
+	switch parent[strings.LastIndexByte(parent, '/')+1:] {
+	case "tag", "tags", "topic", "topics", "category":
+		return false
+	}
+	return feedWords[last] || strings.HasPrefix(path, "/feeds/") || strings.HasPrefix(path, "/rss/")
+}
+
+func asksForFeed(query string) bool {
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, value, _ := strings.Cut(pair, "="); formatNames[name] && feedWords[value] || feedWords[pair] {
+			return true
+		}
+	}
+	return false
+}
