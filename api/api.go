@@ -1,0 +1,93 @@
+// Package api is Byline's REST API.
+//
+// To add routes, write a file with a method like siteRoutes, name it in routes,
+// and describe its paths in a file of their own under openapi/.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/go-chi/chi/v5"
+
+	"byline/api/httpx"
+	"byline/ingest"
+	"byline/internal/access"
+	"byline/internal/catalog"
+	"byline/internal/eventlog"
+	"byline/internal/model"
+	"byline/internal/query"
+	"byline/internal/store"
+)
+
+// Reports answers questions. *query.Service does.
+type Reports interface {
+	Top(ctx context.Context, q query.Question, thing model.Thing) (*query.Ranking, error)
+	Timeline(ctx context.Context, q query.Question) (*query.Timeline, error)
+	Details(ctx context.Context, q query.Question, thing model.Thing, key string) (*query.Details, error)
+	Search(ctx context.Context, q query.Question, text string) (*query.Ranking, error)
+}
+
+// Syncer waits until a site's reports reflect all that was acknowledged. *ingest.Syncer does.
+type Syncer interface {
+	Sync(ctx context.Context, site model.Site) error
+}
+
+// Deps is what the routes work with. All of it is required.
+type Deps struct {
+	Catalog    *catalog.Catalog
+	Collector  *ingest.Collector
+	Reports    Reports
+	Syncer     Syncer
+	Store      store.Store
+	Log        eventlog.Log
+	AdminToken string
+	Logger     *slog.Logger
+	Clock      model.Clock
+	// Ready returns nil once the server can ingest and answer. Anyone may read its error, if that has a code.
+	Ready   func(context.Context) error
+	Metrics http.Handler
+}
+
+type server struct {
+	Deps
+	guard *access.Guard
+}
+
+// New returns the API's router, on which callers may mount more.
+func New(deps Deps) *chi.Mux {
+	s := &server{Deps: deps, guard: access.NewGuard(deps.Catalog, deps.AdminToken)}
+	router := chi.NewRouter()
+	for _, route := range s.routes() {
+		router.Method(route.method, route.path, s.serve(route))
+	}
+	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
+		httpx.Fail(w, r, s.Logger, model.Errorf(model.NotFound, "there is no such route: see /openapi.json"))
+	})
+	router.MethodNotAllowed(refuseMethod(router))
+	return router
+}
+
+func (s *server) routes() []route {
+	return slices.Concat(
+		s.serviceRoutes(),
+		s.eventRoutes(),
+		s.reportRoutes(),
+		s.siteRoutes(),
+		s.keyRoutes(),
+	)
+}
+
+func refuseMethod(router chi.Routes) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+			if router.Match(chi.NewRouteContext(), method, r.URL.EscapedPath()) {
+				w.Header().Add("Allow", method)
+			}
+		}
+		const status = http.StatusMethodNotAllowed
+		httpx.WriteProblem(w, status, httpx.NewProblem(status, "this route does not take "+r.Method+": see the Allow header"))
+	}
+}

@@ -1,0 +1,137 @@
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"byline/api/httpx"
+	"byline/ingest"
+	"byline/ingest/format"
+	"byline/internal/access"
+	"byline/internal/eventlog"
+	"byline/internal/model"
+)
+
+const (
+	// MaxEventsBytes holds about 100,000 events. More than that is a job for an import.
+	MaxEventsBytes = 32 << 20
+	// A body of short bad lines must not earn an answer many times its size.
+	maxListedRejections = 1000
+)
+
+// Receipt says what became of the events in a request.
+type Receipt struct {
+	Accepted int         `json:"accepted"`
+	Skipped  int         `json:"skipped"`
+	Rejected []Rejection `json:"rejected"`
+	// MoreRejected counts the bad events beyond those listed.
+	MoreRejected int `json:"more_rejected,omitempty"`
+}
+
+// Rejection is a bad event.
+type Rejection struct {
+	Line   int    `json:"line"`
+	Reason string `json:"reason"`
+}
+
+func (s *server) eventRoutes() []route {
+	return []route{
+		{method: http.MethodPost, path: sitePath + "/events", need: access.Write, handle: s.postEvents},
+		{method: http.MethodPut, path: sitePath + "/pages", need: access.Write, handle: s.putPage},
+		{method: http.MethodPost, path: sitePath + "/sync", need: access.AnyKey, handle: s.sync},
+	}
+}
+
+func (s *server) postEvents(w http.ResponseWriter, r *request) error {
+	ctx := r.Context()
+	calendar, err := model.NewCalendar(r.site.Current().Timezone)
+	if err != nil {
+		return err
+	}
+	batch, err := s.Collector.Begin(ctx, r.site, ingest.Intake{Lane: eventlog.Live, Source: "api", Trust: model.TrustEvent})
+	if err != nil {
+		return err
+	}
+	receipt := Receipt{Rejected: []Rejection{}}
+	err = httpx.WithBody(r.Request, MaxEventsBytes, func(body []byte) error {
+		return format.ReadBody(body, calendar.Zone, func(record *format.Record) error {
+			skipped, bad := record.Skip, record.Err
+			if skipped == "" && bad == nil {
+				skipped, bad = batch.Add(record.Line, &record.Submission)
+			}
+			receipt.count(record.Line, skipped, bad)
+			if batch.Full() {
+				return batch.Flush(ctx)
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	if receipt.Accepted+receipt.Skipped == 0 {
+		return refuseAll(w, receipt)
+	}
+	if err := batch.Flush(ctx); err != nil {
+		return err
+	}
+	return httpx.JSON(w, http.StatusAccepted, &receipt)
+}
+
+func (r *Receipt) count(line int, skipped string, bad error) {
+	switch {
+	case bad != nil && len(r.Rejected) < maxListedRejections:
+		r.Rejected = append(r.Rejected, Rejection{line, bad.Error()})
+	case bad != nil:
+		r.MoreRejected++
+	case skipped != "":
+		r.Skipped++
+	default:
+		r.Accepted++
+	}
+}
+
+func refuseAll(w http.ResponseWriter, receipt Receipt) error {
+	if len(receipt.Rejected) == 0 {
+		return model.Errorf(model.Invalid, "the body holds no event: send JSON Lines, or a JSON array")
+	}
+	detail := fmt.Sprintf("every event was rejected; line %d: %s", receipt.Rejected[0].Line, receipt.Rejected[0].Reason)
+	httpx.WriteProblem(w, http.StatusBadRequest, struct {
+		httpx.Problem
+		Receipt
+	}{httpx.NewProblem(http.StatusBadRequest, detail), receipt})
+	return nil
+}
+
+func (s *server) putPage(w http.ResponseWriter, r *request) error {
+	var page struct {
+		URL   string          `json:"url"`
+		Metas json.RawMessage `json:"metas"`
+	}
+	if err := httpx.ReadJSON(r.Request, &page); err != nil {
+		return err
+	}
+	if page.Metas == nil {
+		return model.Errorf(model.Invalid, "metas is required: an empty object clears the page's metadata")
+	}
+	calendar, err := model.NewCalendar(r.site.Current().Timezone)
+	if err != nil {
+		return err
+	}
+	metas, err := format.ReadMetas(page.Metas, calendar.Zone)
+	if err != nil {
+		return err
+	}
+	if err := s.Collector.Describe(r.Context(), r.site, page.URL, metas, model.TrustEditor); err != nil {
+		return err
+	}
+	return allWell(w)
+}
+
+func (s *server) sync(w http.ResponseWriter, r *request) error {
+	if err := s.Syncer.Sync(r.Context(), r.site); err != nil {
+		return err
+	}
+	return allWell(w)
+}

@@ -1,0 +1,113 @@
+package httpx
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+
+	"byline/internal/model"
+)
+
+// MaxJSONBytes is far above a page's metadata with every list full.
+const MaxJSONBytes = 1 << 20
+
+var (
+	buffers   = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	inflaters = sync.Pool{New: func() any { return new(gzip.Reader) }}
+)
+
+// Bearer returns the secret in the Authorization header, if there is one.
+func Bearer(r *http.Request) string {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(secret)
+}
+
+// Query parses the query string, and refuses one that net/url would silently cut short.
+func Query(r *http.Request) (url.Values, error) {
+	if r.URL.RawQuery == "" {
+		return nil, nil
+	}
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, model.Errorf(model.Invalid, "the query string is malformed: %w", err)
+	}
+	return values, nil
+}
+
+// OnlyParams refuses any parameter that is not among the known ones, or that is repeated.
+func OnlyParams(values url.Values, known ...string) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		switch {
+		case len(known) == 0:
+			return model.Errorf(model.Invalid, "unknown parameter %q: this request takes none", name)
+		case !slices.Contains(known, name):
+			return model.Errorf(model.Invalid, "unknown parameter %q: use %s", name, strings.Join(known, ", "))
+		case len(values[name]) > 1:
+			return model.Errorf(model.Invalid, "the parameter %q is given more than once", name)
+		}
+	}
+	return nil
+}
+
+// WithBody reads the whole body, plain or gzipped, and lends it to use, which must not keep it.
+// The limit holds both as sent and once decompressed.
+func WithBody(r *http.Request, limit int64, use func(body []byte) error) error {
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	sent := &io.LimitedReader{R: r.Body, N: limit + 1}
+	var err error
+	if r.ContentLength <= limit {
+		err = decode(buffer, sent, r.Header.Get("Content-Encoding"), limit+1)
+	}
+	switch {
+	case r.ContentLength > limit || sent.N == 0 || int64(buffer.Len()) > limit:
+		return model.Errorf(model.TooLarge, "the body is over the limit of %d KiB: send it in parts", limit>>10)
+	case err != nil:
+		return model.Errorf(model.Invalid, "the body cannot be read: %w", err)
+	}
+	return use(buffer.Bytes())
+}
+
+func decode(into *bytes.Buffer, sent io.Reader, encoding string, most int64) error {
+	switch strings.ToLower(encoding) {
+	case "", "identity":
+	case "gzip", "x-gzip":
+		inflater := inflaters.Get().(*gzip.Reader)
+		defer inflaters.Put(inflater)
+		if err := inflater.Reset(sent); err != nil {
+			return err
+		}
+		sent = io.LimitReader(inflater, most)
+	default:
+		return model.Errorf(model.Invalid, "unknown Content-Encoding %q: use gzip, or none", encoding)
+	}
+	_, err := into.ReadFrom(sent)
+	return err
+}
+
+// ReadJSON decodes the body into a struct, and refuses fields that the struct lacks.
+func ReadJSON(r *http.Request, into any) error {
+	return WithBody(r, MaxJSONBytes, func(body []byte) error {
+		decoder := json.NewDecoder(bytes.NewReader(body))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(into); err != nil {
+			return model.Errorf(model.Invalid, "the body is not the JSON object that this request takes: %w", err)
+		}
+		if decoder.More() {
+			return model.Errorf(model.Invalid, "the body holds more than one JSON value")
+		}
+		return nil
+	})
+}
