@@ -14,7 +14,7 @@ import (
 func Load(caFile, certFile, keyFile string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if caFile != "" {
-		authorities, err := os.ReadFile(caFile) //nolint:gosec // The operator names the file.
+		authorities, err := os.ReadFile(caFile)
 		if err != nil {
 			return nil, model.Errorf(model.Invalid, "read the CA file: %w", err)
 		}

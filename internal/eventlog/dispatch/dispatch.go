@@ -41,7 +41,7 @@ type Source interface {
 
 // Dispatcher serves one share of the sites.
 type Dispatcher struct {
-	ctx     context.Context //nolint:containedctx // It is the life of the share.
+	ctx     context.Context
 	handler eventlog.Handler
 	source  Source
 	logger  *slog.Logger

@@ -145,7 +145,7 @@ func (l *Log) Backlog(_ context.Context, lane eventlog.Lane, site string) (event
 	var backlog eventlog.Backlog
 	add := func(q queue) {
 		if q.head < q.tail {
-			backlog.Records += int64(q.tail - q.head) //nolint:gosec // Far below 2^63.
+			backlog.Records += int64(q.tail - q.head)
 			backlog.Age = max(backlog.Age, time.Since(q.oldest))
 		}
 	}

@@ -34,7 +34,7 @@ func parseKey(key []byte) (dispatch.Queue, uint64) {
 
 func recordValue(appended time.Time, record []byte) []byte {
 	value := make([]byte, 0, timeBytes+len(record))
-	return append(binary.BigEndian.AppendUint64(value, uint64(appended.UnixNano())), record...) //nolint:gosec // Read back as int64.
+	return append(binary.BigEndian.AppendUint64(value, uint64(appended.UnixNano())), record...)
 }
 
 // appendedAt reads the time of a waiting record.
@@ -43,7 +43,7 @@ func (l *Log) appendedAt(name dispatch.Queue, number uint64) (time.Time, error) 
 	if err != nil {
 		return time.Time{}, err
 	}
-	appended := time.Unix(0, int64(binary.BigEndian.Uint64(value))) //nolint:gosec // Written from int64.
+	appended := time.Unix(0, int64(binary.BigEndian.Uint64(value)))
 	return appended, closer.Close()
 }
 
@@ -105,7 +105,7 @@ func (s source) Done(name dispatch.Queue, records [][]byte) error {
 		for _, record := range records {
 			key := recordKey(name, head)
 			err = errors.Join(err, batch.Delete(key, nil))
-			s.doneBytes.Add(uint64(len(key) + timeBytes + len(record))) //nolint:gosec // Lengths are not negative.
+			s.doneBytes.Add(uint64(len(key) + timeBytes + len(record)))
 			head++
 		}
 		if err := errors.Join(err, batch.Commit(pebble.NoSync), batch.Close()); err != nil {

@@ -114,7 +114,7 @@ func wantRange(t *testing.T, scan func(context.Context, store.Range, store.Visit
 
 // The names are prefixes of each other and the keys are not text, and both key spaces use the same ones.
 func randomOperationsMatchAMap(t *testing.T, s store.Store) {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Seeded on purpose.
+	random := rand.New(rand.NewPCG(1, 2))
 	partitions := []string{"model", "model/", "model/é'"}
 	keys := []string{"\x00", "\x00\x00", "/", "a", "a\x00", "ab", "\x7f", "\x80", "\xff", "\xff\xff"}
 	bounds := append([]string{""}, keys...)
