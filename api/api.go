@@ -49,6 +49,13 @@ type Deps struct {
 	// Ready returns nil once the server can ingest and answer. Anyone may read its error, if that has a code.
 	Ready   func(context.Context) error
 	Metrics http.Handler
+
+	TransferDeps
+	LifecycleDeps
+	UpkeepDeps
+	NewsroomDeps
+	AlertDeps
+	QueueDeps
 }
 
 type server struct {
@@ -56,10 +63,9 @@ type server struct {
 	guard *access.Guard
 }
 
-// New returns the API's router, on which callers may mount more.
-func New(deps Deps) *chi.Mux {
+// Mount adds the API to a router.
+func Mount(router *chi.Mux, deps Deps) {
 	s := &server{Deps: deps, guard: access.NewGuard(deps.Catalog, deps.AdminToken)}
-	router := chi.NewRouter()
 	for _, route := range s.routes() {
 		router.Method(route.method, route.path, s.serve(route))
 	}
@@ -67,7 +73,6 @@ func New(deps Deps) *chi.Mux {
 		httpx.Fail(w, r, s.Logger, model.Errorf(model.NotFound, "there is no such route: see /openapi.json"))
 	})
 	router.MethodNotAllowed(refuseMethod(router))
-	return router
 }
 
 func (s *server) routes() []route {
@@ -77,6 +82,12 @@ func (s *server) routes() []route {
 		s.reportRoutes(),
 		s.siteRoutes(),
 		s.keyRoutes(),
+		s.transferRoutes(),
+		s.lifecycleRoutes(),
+		s.upkeepRoutes(),
+		s.newsroomRoutes(),
+		s.alertRoutes(),
+		s.queueRoutes(),
 	)
 }
 

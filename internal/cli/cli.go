@@ -18,6 +18,8 @@ const (
 )
 
 type commands struct {
+	ServerCommands
+
 	Top      topCmd      `cmd:"" group:"Reports" help:"Rank pages, authors, sections, referrers or another thing."`
 	Details  detailsCmd  `cmd:"" group:"Reports" help:"Report on one page, author or other thing."`
 	Timeline timelineCmd `cmd:"" group:"Reports" help:"Show the figures over time."`
@@ -26,6 +28,13 @@ type commands struct {
 	Site     siteCmd     `cmd:"" group:"Administration" help:"Add, list and remove sites."`
 	Key      keyCmd      `cmd:"" group:"Administration" help:"Make, list and revoke keys."`
 	Customer customerCmd `cmd:"" group:"Administration" help:"Manage the customers that own sites."`
+
+	TransferCommands
+	LifecycleCommands
+	UpkeepCommands
+	NewsroomCommands
+	AlertCommands
+	QueueCommands
 }
 
 // Run carries out a command line, and returns the exit status.

@@ -1,0 +1,6 @@
+package api
+
+// AlertDeps is what the routes of this file work with.
+type AlertDeps struct{}
+
+func (s *server) alertRoutes() []route { return nil }

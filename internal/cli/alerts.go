@@ -1,0 +1,4 @@
+package cli
+
+// AlertCommands are a part of the command line.
+type AlertCommands struct{}

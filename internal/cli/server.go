@@ -1,0 +1,4 @@
+package cli
+
+// ServerCommands run the product.
+type ServerCommands struct{}
