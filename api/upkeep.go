@@ -5,9 +5,11 @@ import (
 
 	"byline/api/httpx"
 	"byline/internal/access"
+	"byline/internal/backup"
 	"byline/internal/catalog"
 	"byline/internal/metrics"
 	"byline/internal/model"
+	"byline/internal/upkeep"
 )
 
 // Longer than events can be old, and far from overflowing a date.
@@ -23,9 +25,17 @@ type Retention struct {
 	Days *int `json:"days"`
 }
 
+// Erased names the sites from which visitors were erased.
+type Erased struct {
+	Sites []string `json:"sites"`
+}
+
 func (s *server) upkeepRoutes() []route {
 	return []route{
 		{method: http.MethodPut, path: customerPath + "/retention", need: access.Admin, handle: s.putRetention},
+		{method: http.MethodPost, path: sitePath + "/erasures", need: access.Admin, handle: s.erase},
+		{method: http.MethodPost, path: customerPath + "/erasures", need: access.Admin, handle: s.erase},
+		{method: http.MethodGet, path: v1 + "/backup", need: access.Admin, handle: s.backup},
 	}
 }
 
@@ -46,4 +56,34 @@ func (s *server) putRetention(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	return httpx.JSON(w, http.StatusOK, wanted)
+}
+
+// erase takes the visitors in the body, since proxies log URLs.
+func (s *server) erase(w http.ResponseWriter, r *request) error {
+	var visitors upkeep.Visitors
+	if err := httpx.ReadJSON(r.Request, &visitors); err != nil {
+		return err
+	}
+	sites, err := s.sites(r)
+	if err != nil {
+		return err
+	}
+	eraser := upkeep.Eraser{Catalog: s.Catalog, Store: s.Store, Log: s.Log, Collector: s.Collector, Sync: s.Syncer.Sync}
+	if err := eraser.Erase(r.Context(), sites, visitors); err != nil {
+		return err
+	}
+	var erased Erased
+	for _, site := range sites {
+		erased.Sites = append(erased.Sites, site.Domain)
+	}
+	return httpx.JSON(w, http.StatusOK, erased)
+}
+
+func (s *server) backup(w http.ResponseWriter, r *request) error {
+	httpx.SetContentType(w, "application/octet-stream")
+	source := backup.Source{Store: s.Store, Log: s.Log, Catalog: s.Catalog, Clock: s.Clock}
+	if err := source.Write(r.Context(), w); err != nil { // the stream has told the client
+		s.Logger.Warn("a backup failed", "error", err)
+	}
+	return nil
 }

@@ -15,7 +15,60 @@ paths:
           content:
             application/json: {schema: {$ref: "#/components/schemas/Retention"}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/sites/{site}/erasures:
+    parameters: [{$ref: "#/components/parameters/site"}]
+    post:
+      summary: Erases visitors from a site
+      description: Answers once they are gone from reports and exports. Repeating it is harmless.
+      x-needs: admin
+      requestBody: {$ref: "#/components/requestBodies/Visitors"}
+      responses:
+        "200": {$ref: "#/components/responses/Erased"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/customers/{customer}/erasures:
+    parameters: [{$ref: "#/components/parameters/customer"}]
+    post:
+      summary: Erases visitors from all of a customer's sites
+      x-needs: admin
+      requestBody: {$ref: "#/components/requestBodies/Visitors"}
+      responses:
+        "200": {$ref: "#/components/responses/Erased"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/backup:
+    get:
+      summary: Streams a backup of the whole installation
+      description: A failure is reported inside the stream. Use `byline backup`, which checks it.
+      x-needs: admin
+      responses:
+        "200":
+          description: The content of the file `byline.backup`.
+          content:
+            application/octet-stream: {schema: {type: string, format: binary}}
+        default: {$ref: "#/components/responses/Problem"}
 components:
+  requestBodies:
+    Visitors:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            description: From 1 to 1,000 visitors in all.
+            additionalProperties: false
+            properties:
+              visitors: {type: array, items: {type: string}, description: Ids as events carry them.}
+              visitor_hashes: {type: array, items: {type: string}, description: Hashes as exports carry them.}
+  responses:
+    Erased:
+      description: The visitors are gone.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [sites]
+            properties:
+              sites: {$ref: "#/components/schemas/Texts"}
   schemas:
     Retention:
       type: object

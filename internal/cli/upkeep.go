@@ -2,14 +2,25 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"byline/api"
+	"byline/internal/backup"
 	"byline/internal/client"
+	"byline/internal/upkeep"
 )
 
 // UpkeepCommands are a part of the command line.
-type UpkeepCommands struct{}
+type UpkeepCommands struct {
+	Erase  eraseCmd  `cmd:"" group:"Administration" help:"Remove a visitor from everything."`
+	Backup backupCmd `cmd:"" group:"Administration" help:"Copy the whole installation to a directory, while it runs."`
+}
 
 // CustomerUpkeepCommands are a part of `byline customer`.
 type CustomerUpkeepCommands struct {
@@ -35,4 +46,84 @@ func (c *customerSetCmd) Run(ctx context.Context, console *Console) error {
 		return c.confirm(console, retention, "The events of %s are kept for ever.", c.Name)
 	}
 	return c.confirm(console, retention, "The events of %s are kept for %d days.", c.Name, c.RetentionDays)
+}
+
+type eraseCmd struct {
+	Visitor     []string `sep:"none" placeholder:"ID" help:"The id that the visitor's events carry. May be repeated."`
+	VisitorHash []string `placeholder:"HASH" help:"The visitor_hash of an export, for a visitor who had no id."`
+	Customer    string   `placeholder:"NAME" help:"Erase from all of this customer's sites."`
+	SiteRemote
+}
+
+func (c *eraseCmd) Run(ctx context.Context, console *Console) error {
+	server, owner, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	stop := console.Progress(func() string { return "Erasing. The whole archive is read for it." })
+	erased, err := client.Fetch[api.Erased](ctx, server, client.Request{
+		Method: http.MethodPost, Path: string(owner) + "/erasures", Body: upkeep.Visitors{IDs: c.Visitor, Hashes: c.VisitorHash},
+	})
+	if stop(); err != nil {
+		return err
+	}
+	return c.confirm(console, erased, "Erased from %s.", strings.Join(erased.Sites, ", "))
+}
+
+func (c *eraseCmd) connect(ctx context.Context) (*client.Client, client.Owner, error) {
+	switch {
+	case c.Customer == "":
+		server, err := c.ConnectToSite(ctx)
+		return server, client.Site(c.Site), err
+	case c.Site != "":
+		return nil, "", errors.New("give either --site or --customer")
+	}
+	server, err := c.Connect()
+	return server, client.Customer(c.Customer), err
+}
+
+type backupCmd struct {
+	Dir    string `arg:"" help:"A directory on this machine that holds no backup yet."`
+	Verify bool   `help:"Check the backup in the directory instead. This needs no server and no key."`
+	Remote
+}
+
+func (c *backupCmd) Run(ctx context.Context, console *Console) error {
+	summary, err := c.run(ctx, console)
+	if err != nil {
+		return err
+	}
+	err = c.confirm(console, summary, "%s holds a complete backup as of %s. Sites: %d. Events: %d.",
+		c.Dir, summary.Began.Format(time.RFC3339), summary.Sites, summary.Events)
+	if len(summary.Damaged) > 0 {
+		return fmt.Errorf("the server's archive was damaged, so keep your older backups: %s", strings.Join(summary.Damaged, "; "))
+	}
+	return err
+}
+
+func (c *backupCmd) run(ctx context.Context, console *Console) (backup.Summary, error) {
+	if c.Verify {
+		return backup.Verify(c.Dir)
+	}
+	server, err := c.Connect()
+	if err != nil {
+		return backup.Summary{}, err
+	}
+	var stream meteredStream
+	defer console.Progress(func() string { return "Copied " + megabytes(stream.bytes.Load()) })()
+	return backup.Save(c.Dir, func() (_ io.ReadCloser, err error) {
+		stream.ReadCloser, err = server.Open(ctx, client.Request{Path: client.Path("backup")})
+		return &stream, err
+	})
+}
+
+type meteredStream struct {
+	io.ReadCloser
+	bytes atomic.Int64
+}
+
+func (s *meteredStream) Read(into []byte) (int, error) {
+	n, err := s.ReadCloser.Read(into)
+	s.bytes.Add(int64(n))
+	return n, err
 }
