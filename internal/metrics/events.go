@@ -56,6 +56,14 @@ func (m *Meter) Events(site model.Site) *Events {
 	return events.(*Events)
 }
 
+// Rejected returns how many bad events all sites have sent.
+func (m *Meter) Rejected() (total int64) {
+	for _, events := range m.sites.Range {
+		total += events.(*Events).Tally().Rejected
+	}
+	return total
+}
+
 // Accept counts events that are durable.
 func (e *Events) Accept(count int) {
 	e.accepted.Add(float64(count))
