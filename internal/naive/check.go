@@ -88,7 +88,7 @@ func (c Client) compare(ctx context.Context, now time.Time, q Question, got Answ
 	if !q.CSV {
 		return nil
 	}
-	exported, err := c.export(ctx, q)
+	exported, err := c.Export(ctx, q)
 	if err = cmp.Or(err, CompareRanking(exported, want, q.Sort, len(want))); err != nil {
 		return fmt.Errorf("as CSV: %w", err)
 	}

@@ -196,8 +196,8 @@ func (c Client) Ask(ctx context.Context, q Question) (answer Answer, err error) 
 	return answer, err
 }
 
-// export returns the rows of a ranking's CSV file, whose first column is the key.
-func (c Client) export(ctx context.Context, q Question) (rows []Row, err error) {
+// Export returns the rows of a ranking's CSV file, whose first column is the key.
+func (c Client) Export(ctx context.Context, q Question) (rows []Row, err error) {
 	body, err := c.Do(ctx, http.MethodGet, q.Path()+"&format=csv", nil)
 	if err != nil {
 		return nil, err
