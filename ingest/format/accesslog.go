@@ -3,15 +3,12 @@ package format
 import (
 	"strings"
 	"time"
-
-	"byline/internal/rules"
 )
 
 // logLine is a line of the common, combined or virtual-host format.
 type logLine struct {
 	request
-	time     string
-	combined bool
+	time string
 }
 
 func (r *reader) readLog() error {
@@ -23,7 +20,7 @@ func (r *reader) readLog() error {
 			return err
 		}
 		// The server may be writing this line. Counted now without its agent, it would count again with it.
-		if previous.combined && !line.combined && len(r.in.unread) == 0 {
+		if previous.logsAgent && !line.logsAgent && len(r.in.unread) == 0 {
 			return invalid("the last line is cut short")
 		}
 		if line.fill(&r.record, r.domain); r.record.Skip != "" {
@@ -65,28 +62,43 @@ func parseLogLine(text string) (line logLine, err error) {
 	if i := strings.LastIndex(asked, " HTTP/"); i >= 0 {
 		line.target = asked[:i]
 	}
-	line.readClient(who)
-	if !strings.HasPrefix(rest, `"`) {
-		return line, nil
+	if err := line.readClient(who); err != nil || !strings.HasPrefix(rest, `"`) {
+		return line, err
 	}
 	line.referrer, rest, _ = cutQuoted(rest)
-	if line.agent, rest, line.combined = cutQuoted(rest); !line.combined {
+	if line.agent, rest, line.logsAgent = cutQuoted(rest); !line.logsAgent {
 		return line, invalid("the line is cut short: its referrer or user agent has no closing quote")
 	}
 	line.forwarded, _, _ = cutQuoted(rest) // nginx's default format ends with it
 	return line, nil
 }
 
-// readClient reads "[host] client ident user". The user may hold spaces, and a proxy may log a list of clients.
-func (l *logLine) readClient(who string) {
-	first, rest := cutWord(strings.TrimPrefix(who, "\uFEFF"))
-	second, rest := cutWord(rest)
-	if second != "-" && !strings.HasSuffix(first, ",") {
-		if _, isAddress := rules.Address(second); isAddress || strings.Contains(rest, " ") {
-			l.host, first = first, second
-		}
+// readClient reads "[host] client ident user" from the right, because syslog and containers put their own
+// words in front. The user may hold spaces, and a proxy may log a list of clients.
+func (l *logLine) readClient(who string) error {
+	who = strings.TrimPrefix(who, "\uFEFF")
+	if ident := strings.LastIndex(who, " - "); ident >= 0 {
+		who = who[:ident]
+	} else {
+		who, _ = cutLastWord(who)
+		who, _ = cutLastWord(who)
 	}
-	l.client = strings.TrimSuffix(first, ",")
+	who, l.client = cutLastWord(who)
+	for strings.HasSuffix(who, ",") {
+		who, l.client = cutLastWord(who[:len(who)-1])
+	}
+	if _, host := cutLastWord(who); !strings.HasSuffix(host, ":") {
+		l.host = host
+	}
+	if l.client == "" || l.client[0] < ' ' {
+		return errNotLogLine
+	}
+	return nil
+}
+
+func cutLastWord(s string) (rest, word string) {
+	space := strings.LastIndexByte(s, ' ')
+	return strings.TrimRight(s[:max(space, 0)], " "), s[space+1:]
 }
 
 func cutWord(s string) (word, rest string) {

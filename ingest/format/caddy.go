@@ -18,6 +18,7 @@ func (e *jsonEvent) readCaddy(entry *fastjson.Value, domain string) {
 	}
 	text := func(value *fastjson.Value, keys ...string) string { return e.keep(value.GetStringBytes(keys...)) }
 	req := request{
+		logsAgent:   asked.Exists("headers"),
 		host:        text(asked, "host"),
 		method:      text(asked, "method"),
 		target:      text(asked, "uri"),

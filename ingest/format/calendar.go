@@ -70,6 +70,9 @@ func (c calendar) parseNumber(whole, fraction string) (time.Time, error) {
 		seconds, _ := strconv.ParseInt(whole[:split], 10, 64)
 		nanos := number((whole[split:] + fraction + "000000000")[:9])
 		return time.Unix(seconds, int64(nanos)), nil
+	case len("45000"):
+		// Workbooks count days from 1900 or from 1904, and the number does not say which.
+		return time.Time{}, errors.New("looks like a spreadsheet's day number: format the column as a date and time")
 	case len("20060102"), len("20060102150405"):
 		if t, err := time.ParseInLocation("20060102150405"[:len(whole)], whole, c.zone); err == nil {
 			return t, nil
@@ -81,7 +84,7 @@ func (c calendar) parseNumber(whole, fraction string) (time.Time, error) {
 var (
 	// clockPattern finds the time of day and what qualifies it. What is left over is the date.
 	clockPattern = regexp.MustCompile(`(?:^|[ ,t_]|(\d{4}):)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\b\.?)?` +
-		` ?(z\b|utc|gmt)? ?(?:([+-])(\d\d?):?(\d\d)?\b)?(?: ?\(.*\)$| ([a-z]{3,5})\b)?`)
+		` ?(z\b|utc|gmt)? ?(?:([+-])(\d\d?):?(\d\d)?\b)?(?: ?\(.*\)$| ?([a-z]{3,5})\b)?`)
 	basicISO = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)`)
 	dateWord = regexp.MustCompile(`\d+|\pL+`)
 )

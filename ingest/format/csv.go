@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"byline/internal/model"
 )
 
 // maxRowLines bounds how far an unclosed quote is followed before its line is given up.
@@ -101,14 +105,31 @@ func (f *fields) readCell(name, cell string) error {
 		return f.setList("authors", splitList(cell, false))
 	case "authors", "tags", "aliases":
 		return f.setList(name, splitList(cell, name != "aliases"))
-	case "action", "device", "page_type":
+	case "action":
+		cell = typedAction(cell)
+	case "device", "page_type":
 		cell = strings.ToLower(cell)
 	case "id", "visitor", "ts":
 		if strings.Contains(cell, "E+") && roundedNumber.MatchString(cell) {
 			return invalid("%s: a spreadsheet has rounded it to scientific notation: save the column as text", name)
 		}
+		if whole, ok := strings.CutSuffix(cell, ".0"); ok && isDigits(whole) {
+			cell = whole // a data frame's spelling of a numeric id
+		}
 	}
 	return f.set(name, cell)
+}
+
+// typedAction knows "Page view", which would be archived as a custom action and never reported.
+func typedAction(cell string) string {
+	if cell == model.Pageview || cell == model.Heartbeat {
+		return cell
+	}
+	switch bare := lettersAndDigits(norm.NFKC.String(cell)); bare {
+	case model.Pageview, model.Heartbeat, model.Conversion:
+		return bare
+	}
+	return cell
 }
 
 func (f *fields) setList(name string, items []string) error {

@@ -36,6 +36,9 @@ var columnSynonyms = []struct{ title, field, name string }{
 	{"published", "pub_date", "pub_date"},
 }
 
+// totalTitles mark a report, as opposed to a list of events.
+var totalTitles = strings.Fields(`pageviews views visitors visits hits sessions users uniquevisitors uniquepageviews`)
+
 // findHeader reads line as a header, which is a row of several cells with url among them.
 func findHeader(line string) (header, bool) {
 	for _, separator := range []byte(",;\t|") {
@@ -83,6 +86,11 @@ func lettersAndDigits(title string) string {
 }
 
 func (h header) check() error {
+	for _, title := range h.titles {
+		if slices.Contains(totalTitles, lettersAndDigits(title)) {
+			return invalid("the column %q holds totals, and each row would count as one view: import one row an event, or remove that column", title)
+		}
+	}
 	for i, name := range h.names {
 		if name != "" && name != "authors" && name != "tags" && slices.Contains(h.names[:i], name) {
 			return invalid("the header has two %s columns: remove or rename one", name)

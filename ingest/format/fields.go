@@ -105,13 +105,13 @@ func appendItem(list []string, item string) []string {
 	return append(list, item)
 }
 
-// checkText repairs what a browser sent, where stray bytes are routine. In any other field they mean
+// checkText repairs what a browser sent, where stray bytes are routine, and a title, which is no key. Elsewhere they mean
 // a file in another encoding, and replacing them would split an author or a section in two.
 func checkText(name, value string) (string, error) {
 	switch {
 	case utf8.ValidString(value):
 		return value, nil
-	case name == "url" || name == "referrer" || name == "user_agent":
+	case name == "url" || name == "referrer" || name == "user_agent" || name == "title":
 		return repaired(value), nil
 	}
 	return "", errEncoding(name)
@@ -140,26 +140,38 @@ func parseReturning(value string) (model.Familiarity, error) {
 	return model.UnknownReader, invalid("%q is neither true nor false", excerpt(value))
 }
 
-// parseWhole also takes 12.0 and 12,00, but not 12.000, which may be twelve thousand.
+// parseWhole also takes 12.0, 12,00, 1 200 and 1.2E+03, but not 12.000, which may be twelve thousand.
 func parseWhole(value string) (int64, error) {
 	digits := value
-	if i := strings.IndexAny(value, ".,"); i >= 0 && len(value[i:]) != len(".000") && strings.Trim(value[i+1:], "0") == "" {
+	switch i := strings.IndexAny(value, ".,"); {
+	case isDigits(value):
+	case i < 0 && groupedDigits.MatchString(value):
+		digits = onlyDigits(value)
+	case strings.Contains(value, "E+"):
+		if n, err := strconv.ParseFloat(value, 64); err == nil {
+			digits = strconv.FormatFloat(n, 'f', -1, 64)
+		}
+	case i >= 0 && len(value[i:]) != len(".000") && strings.Trim(value[i+1:], "0") == "":
 		digits = value[:i]
 	}
 	n, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil {
-		return 0, invalid("%q is not a plain whole number", excerpt(value))
+		return 0, invalid("%q is not a plain whole number: write it as 1200", excerpt(value))
 	}
 	return n, nil
 }
 
 var groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}([.,'’\p{Zs}]\d{3})+$`)
 
+func onlyDigits(s string) string {
+	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r < '0' || r > '9' }), "")
+}
+
 // parseCount reads a number that cannot have a fraction, so that any separator in it groups thousands.
 func parseCount(value string) (int, error) {
 	n, err := parseWhole(value)
 	if err != nil && groupedDigits.MatchString(value) {
-		n, err = parseWhole(strings.Join(strings.FieldsFunc(value, func(r rune) bool { return r < '0' || r > '9' }), ""))
+		n, err = parseWhole(onlyDigits(value))
 	}
 	return int(n), err
 }

@@ -46,7 +46,7 @@ type Options struct {
 	Format    string         // empty detects it
 }
 
-// ReadFile calls visit for each record of a file, which may be gzipped, and returns the file's format.
+// ReadFile calls visit for each record of a file, which may be compressed, and returns the file's format.
 // A bad record goes to visit. Only a fault of the whole file, or visit's own error, ends the reading.
 func ReadFile(r io.Reader, opts Options, visit func(*Record) error) (format string, err error) {
 	if opts.DateOrder != "" && opts.DateOrder != dayFirst && opts.DateOrder != monthFirst {

@@ -3,12 +3,13 @@ package format
 import (
 	"bufio"
 	"bytes"
+	"compress/bzip2"
 	"errors"
-	"fmt"
 	"io"
+	"strings"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -35,16 +36,9 @@ func whole(text []byte) input {
 }
 
 func open(r io.Reader) (input, error) {
-	buffered := bufio.NewReader(r)
-	r = buffered
-	magic, err := buffered.Peek(2)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return input{}, readError(err)
-	}
-	if string(magic) == "\x1f\x8b" {
-		if r, err = gzip.NewReader(buffered); err != nil {
-			return input{}, readError(err)
-		}
+	r, err := decompress(bufio.NewReaderSize(r, 64<<10))
+	if err != nil {
+		return input{}, err
 	}
 	in := input{newline: '\n', buffer: make([]byte, bufferBytes)}
 	in.source = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
@@ -55,14 +49,41 @@ func open(r io.Reader) (input, error) {
 	return in, nil
 }
 
+// decompress undoes what logrotate and warehouses do to a file.
+func decompress(r *bufio.Reader) (plain io.Reader, err error) {
+	peeked, err := r.Peek(4)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, readError(err)
+	}
+	switch magic := string(peeked); {
+	case strings.HasPrefix(magic, "\x1f\x8b"):
+		plain, err = gzip.NewReader(r)
+	case magic == "\x28\xb5\x2f\xfd":
+		// One decoder starts no goroutine, so there is nothing to close. The window is that of zstd --long.
+		plain, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+	case strings.HasPrefix(magic, "BZh"):
+		return bzip2.NewReader(r), nil
+	case magic == "PK\x03\x04" || magic == "\xd0\xcf\x11\xe0":
+		return nil, invalid("this is a zip archive or a workbook: unpack it, or save the sheet as CSV")
+	case magic == "\xfd7zX":
+		return nil, invalid("this is an xz file: pipe it through xzcat, and import - instead")
+	default:
+		return r, nil
+	}
+	if err != nil {
+		return nil, readError(err)
+	}
+	return plain, nil
+}
+
 func readError(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return invalid("the file is truncated: %w", err)
 	}
-	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) {
-		return invalid("the gzip file is damaged: %w", err)
+	if model.CodeOf(err) != model.Internal {
+		return err
 	}
-	return fmt.Errorf("reading the file: %w", err)
+	return invalid("the file is damaged or cannot be read: %w", err)
 }
 
 // window returns the unread text: more than MaxRecordBytes of it, or all that is left.

@@ -155,7 +155,7 @@ func (e *jsonEvent) readNative(object *fastjson.Value) {
 			e.take("action", aString, value)
 		case "url":
 			e.take("url", aString, value)
-		case "referrer":
+		case "referrer", "referer":
 			e.take("referrer", aString, value)
 		case "visitor":
 			e.take("visitor", aStringOrNumber, value)

@@ -2,11 +2,8 @@ package format
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"strings"
-
-	"github.com/zeebo/xxh3"
 
 	"byline/internal/model"
 	"byline/internal/rules"
@@ -16,6 +13,7 @@ import (
 const (
 	skipFailed    = "failed request"
 	skipRedirect  = "redirect"
+	skipBot       = "bot"
 	skipPrefetch  = "prefetch"
 	skipNoRequest = "not a request"
 	skipHeader    = "repeated header"
@@ -28,6 +26,7 @@ type request struct {
 	status                  int
 	referrer, agent         string
 	purpose, contentType    string
+	logsAgent               bool // the format has a place for the agent
 }
 
 // fill makes record a page view, less its time, or says why the request was none.
@@ -68,12 +67,18 @@ func (q *request) skip() string {
 		return rules.NotContent
 	case q.status/100 == 3 && q.status != http.StatusNotModified:
 		return skipRedirect
+	case q.status == http.StatusNoContent || q.status == http.StatusPartialContent:
+		return rules.NotContent
 	case q.status/100 != 2 && q.status != http.StatusNotModified:
 		return skipFailed
 	case strings.Contains(q.purpose, "prefetch"):
 		return skipPrefetch
 	}
-	return rules.NotAPage(q.target, q.contentType)
+	reason := rules.NotAPage(q.target, q.contentType)
+	if reason == "" && q.logsAgent && q.agent == "" {
+		return skipBot // every browser sends one
+	}
+	return reason
 }
 
 func (q *request) identify(s *model.Submission) {
@@ -87,10 +92,8 @@ func (q *request) identify(s *model.Submission) {
 		}
 		rest = rest[:max(comma, 0)]
 	}
-	if !ok {
-		// The server logged a host name or a hash in place of the address.
-		if s.IP = ""; q.client != "" && q.client != "-" {
-			s.Visitor = fmt.Sprintf("%016x", xxh3.HashString(q.client+" "+q.agent))
-		}
+	if s.IP == "-" {
+		s.IP = ""
 	}
+	s.IP = repaired(s.IP) // a host name or a hash tells readers apart as well as an address does
 }

@@ -36,9 +36,11 @@ type urlParts struct {
 func (u urlParts) web() bool { return u.scheme == "" || u.scheme == "http" || u.scheme == "https" }
 
 func splitURL(text string) (u urlParts) {
-	text, _, _ = strings.Cut(strings.Trim(text, " \t\r\n"), "#")
+	text, _, _ = strings.Cut(strings.TrimFunc(text, func(r rune) bool { return r <= ' ' }), "#")
 	text, u.query, _ = strings.Cut(text, "?")
-	if scheme, rest, ok := strings.Cut(text, ":"); ok && isScheme(scheme) {
+	if strings.HasPrefix(text, "https://") {
+		u.scheme, text = "https", text[len("https:"):]
+	} else if scheme, rest, ok := strings.Cut(text, ":"); ok && isScheme(scheme) {
 		if port, _, _ := strings.Cut(rest, "/"); !isDigits(port) {
 			u.scheme, text = strings.ToLower(scheme), rest
 		}
@@ -70,6 +72,9 @@ func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 
 // canonicalHost spells the host of a URL's authority, and reports whether it is one.
 func canonicalHost(authority string) (string, bool) {
+	if lowerHostBytes.holdsAll(authority) {
+		return bareHost(authority)
+	}
 	host := authority[strings.LastIndexByte(authority, '@')+1:]
 	if strings.HasPrefix(host, "[") {
 		addr, ok := Address(host)
@@ -88,6 +93,10 @@ func canonicalHost(authority string) (string, bool) {
 	} else if ascii, err := hostProfile.ToASCII(host); err == nil {
 		host = ascii
 	}
+	return bareHost(host)
+}
+
+func bareHost(host string) (string, bool) {
 	host = strings.TrimSuffix(host, ".")
 	for strings.HasPrefix(host, "www.") && strings.Contains(host[len("www."):], ".") {
 		host = host[len("www."):]

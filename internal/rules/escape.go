@@ -1,7 +1,7 @@
 package rules
 
 import (
-	"strconv"
+	"encoding/hex"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -21,16 +21,41 @@ var (
 	valueSpelling = spelling{reserved: "#&+", space: '+'}
 )
 
+// byteSet checks text with one look a byte, which is most of the work on an ordinary URL.
+type byteSet [256]bool
+
+var (
+	plainBytes     = newByteSet(func(c byte) bool { return c > ' ' && c <= '~' && c != '%' && c != '\\' })
+	lowerHostBytes = newByteSet(func(c byte) bool { return c >= 'a' && c <= 'z' || isDigit(c) || c == '.' || c == '-' })
+)
+
+func newByteSet(has func(c byte) bool) *byteSet {
+	var set byteSet
+	for c := range set {
+		set[c] = has(byte(c))
+	}
+	return &set
+}
+
+func (set *byteSet) holdsAll(s string) bool {
+	for i := range len(s) {
+		if !set[s[i]] {
+			return false
+		}
+	}
+	return true
+}
+
 // respell gives all spellings of the same text one form: decoded and in NFC, but for reserved characters
 // and what cannot be shown, which are escaped in upper case.
 func respell(s string, how spelling, fold bool) string {
-	if printableASCII(s) && !strings.ContainsAny(s, `% \`) {
+	if plainBytes.holdsAll(s) {
 		if fold {
 			return strings.ToLower(s)
 		}
 		return s
 	}
-	const hex = "0123456789ABCDEF"
+	const digits = "0123456789ABCDEF"
 	out := make([]byte, 0, len(s))
 	// Text between escapes is normalised on its own, so that no accent joins an escape's last digit.
 	run := make([]byte, 0, len(s))
@@ -47,12 +72,12 @@ func respell(s string, how spelling, fold bool) string {
 		switch {
 		case r == ' ':
 			run = append(run, how.space)
-		case r == utf8.RuneError || r == '%' || r == '\\' || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) ||
+		case r == utf8.RuneError || r == '%' || r == '\\' || unicode.IsControl(r) || isBidiControl(r) ||
 			escaped && strings.ContainsRune(how.reserved, r):
 			flush()
 			for raw := s[:width]; raw != ""; {
 				c, n := nextByte(raw)
-				out, raw = append(out, '%', hex[c>>4], hex[c&15]), raw[n:]
+				out, raw = append(out, '%', digits[c>>4], digits[c&15]), raw[n:]
 			}
 		default:
 			run = utf8.AppendRune(run, r)
@@ -63,11 +88,14 @@ func respell(s string, how spelling, fold bool) string {
 	return string(out)
 }
 
+func isBidiControl(r rune) bool { return r >= '\u061C' && unicode.Is(unicode.Bidi_Control, r) }
+
 // nextByte decodes the first byte of s, and returns how much of s spelled it. A stray % stands for itself.
 func nextByte(s string) (c byte, width int) {
 	if s[0] == '%' && len(s) >= 3 {
-		if n, err := strconv.ParseUint(s[1:3], 16, 8); err == nil {
-			return byte(n), 3
+		var decoded [1]byte
+		if _, err := hex.Decode(decoded[:], []byte(s[1:3])); err == nil {
+			return decoded[0], 3
 		}
 	}
 	return s[0], 1

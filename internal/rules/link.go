@@ -36,7 +36,7 @@ func (s Site) Link(url string) (Link, error) {
 		return Link{}, model.Errorf(model.Invalid, "url %q has no valid host", Text(url, maxQuotedBytes))
 	}
 	link := Link{Host: host}
-	link.Page = "https://" + host + s.canonicalPath(parts.path) + link.readQuery(parts.query)
+	link.Page = joined(url, "https://", host, s.canonicalPath(parts.path), link.readQuery(parts.query))
 	if len(link.Page) > MaxPageBytes {
 		// The cut can disturb the order of parameters, so the short key is made canonical in its turn.
 		short, err := s.Link(shorten(link.Page))
@@ -44,6 +44,18 @@ func (s Site) Link(url string) (Link, error) {
 		return link, err
 	}
 	return link, nil
+}
+
+// joined concatenates a key's parts. Most keys are the start of their URL, and then need no copy.
+func joined(url, scheme, host, path, query string) string {
+	rest := url
+	for _, part := range [...]string{scheme, host, path, query} {
+		var ok bool
+		if rest, ok = strings.CutPrefix(rest, part); !ok {
+			return scheme + host + path + query
+		}
+	}
+	return url[:len(url)-len(rest)]
 }
 
 // shorten cuts a key to MaxPageBytes, and ends it with a hash of the whole so that pages stay apart.
@@ -61,7 +73,7 @@ func (s Site) canonicalPath(path string) string {
 	if strings.Contains(path, ";") {
 		path = withoutSession(path)
 	}
-	if strings.Contains(path, "/.") {
+	if strings.Contains(path, ".") && strings.Contains(path, "/.") { // one byte is far quicker to find
 		path = withoutDotSegments(path)
 	}
 	path = strings.TrimRight(path, "/")

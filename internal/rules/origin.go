@@ -18,6 +18,9 @@ const (
 // Origin returns a view's referrer and channel keys. The referrer names the source; the link's tags
 // speak where it is missing, and give the channel where the source is unknown.
 func (s Site) Origin(referrer string, link Link) (name, channel string) {
+	if referrer == "" && link.Source == "" && link.Medium == "" && link.Campaign == "" {
+		return "", channelDirect
+	}
 	from := s.referred(referrer, link.Host)
 	if from.name == "" {
 		from = s.named(link.Source)

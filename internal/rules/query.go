@@ -19,10 +19,14 @@ var clickIDs = words(`
 var trackingNames = words(`
 	mc_cid cmpid cmp icid ncid ocid ito smid smtyp sr_share ref_src ref_url xtor wt.mc_id wt_mc wt_zmc wtmc s_cid
 	mbid intcmp ftag taid cvid guccounter soc_src soc_trk amp_js_v amp_gsa usqp __twitter_impression
-	fb_action_ids fb_action_types fb_source fb_ref spm trk trkcampaign triedredirect`)
+	fb_action_ids fb_action_types fb_source fb_ref spm trk trkcampaign triedredirect
+	pk_campaign pk_source pk_medium pk_kwd pk_keyword pk_content pk_cid pk_vid ns_campaign ns_source ns_mchannel ns_linkname ns_fee
+	at_campaign at_campaign_type at_medium at_source at_format at_creation at_variant at_channel at_platform at_term
+	at_link_id at_link_type at_link_origin at_ptr_name at_ptr_type at_custom1 at_custom2 at_custom3 at_custom4`)
 
 // trackingFamilies are the beginnings, before an underscore, of whole families of such names.
-var trackingFamilies = words(`utm itm mtm pk piwik matomo hsa gad gaa at ns stm sfmc elq`)
+// pk, at and ns are not among them, because pk_article may name a page.
+var trackingFamilies = words(`utm itm mtm piwik matomo hsa gad gaa stm sfmc elq`)
 
 // tagFamilies spell campaign, source and medium as Google Analytics does.
 var tagFamilies = words(`utm mtm pk piwik matomo at ns`)
@@ -40,11 +44,11 @@ func (l *Link) readQuery(query string) string {
 		plain := plainName(name)
 		family, tag, inFamily := strings.Cut(plain, "_")
 		switch {
-		case inFamily && trackingFamilies[family]:
+		case inFamily && trackingFamilies[family] || trackingNames[plain]:
 			if tagFamilies[family] {
 				l.setTag(tag, value)
 			}
-		case pair == "" || clickIDs[plain] || trackingNames[plain]:
+		case pair == "" || clickIDs[plain]:
 		case (plain == "ref" || plain == "source") && namesSource(value):
 			hinted = value
 		case valued:

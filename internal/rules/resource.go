@@ -37,6 +37,9 @@ func NotAPage(target, contentType string) string {
 		ending = path[dot+1:]
 	}
 	isHTML := strings.Contains(contentType, "html")
+	if contentType == "" && isTopicPath(path) {
+		ending = "" // /tag/node.js
+	}
 	switch {
 	case assetEndings[ending] && !isHTML:
 		return Asset
@@ -52,16 +55,25 @@ func NotAPage(target, contentType string) string {
 	return ""
 }
 
-// isFeedPath knows /feed, /news/rss and /feeds/posts/default, and that /tag/rss is a page about feeds.
-func isFeedPath(path string) bool {
-	path = strings.TrimSuffix(strings.TrimSuffix(path, "/"), ".php")
-	slash := strings.LastIndexByte(path, '/')
-	parent, last := path[:max(slash, 0)], path[slash+1:]
-	switch parent[strings.LastIndexByte(parent, '/')+1:] {
+// isTopicPath knows pages such as /tag/rss, whose last segment may be any word.
+func isTopicPath(path string) bool {
+	parent, last := cutLastSegment(strings.TrimSuffix(path, "/"))
+	switch _, kind := cutLastSegment(parent); kind {
 	case "tag", "tags", "topic", "topics", "category":
-		return false
+		return strings.HasSuffix(last, ".js") || !strings.Contains(last, ".")
 	}
-	return feedWords[last] || strings.HasPrefix(path, "/feeds/") || strings.HasPrefix(path, "/rss/")
+	return false
+}
+
+// isFeedPath knows /feed, /news/rss and /feeds/posts/default.
+func isFeedPath(path string) bool {
+	_, last := cutLastSegment(strings.TrimSuffix(strings.TrimSuffix(path, "/"), ".php"))
+	return feedWords[last] && !isTopicPath(path) || strings.HasPrefix(path, "/feeds/") || strings.HasPrefix(path, "/rss/")
+}
+
+func cutLastSegment(path string) (parent, last string) {
+	slash := strings.LastIndexByte(path, '/')
+	return path[:max(slash, 0)], path[slash+1:]
 }
 
 func asksForFeed(query string) bool {

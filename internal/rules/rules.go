@@ -56,7 +56,7 @@ func (s Site) Key(thing model.Thing, value string) (string, error) {
 }
 
 // Text returns free text as it is stored: valid UTF-8 in NFC, trimmed, without control characters,
-// and at most maxBytes long. Tabs and line breaks become spaces.
+// and at most maxBytes long. Tabs, line breaks and no-break spaces become spaces.
 func Text(s string, maxBytes int) string {
 	if !printableASCII(s) {
 		s = norm.NFC.String(strings.Map(visible, s))
@@ -66,8 +66,10 @@ func Text(s string, maxBytes int) string {
 
 func visible(r rune) rune {
 	switch {
-	case r == '\uFEFF':
+	case r == '\uFEFF' || r == '\u200B':
 		return -1
+	case r == '\u00A0': // a name copied from a web page would otherwise make a second row
+		return ' '
 	case !unicode.IsControl(r):
 		return r
 	case unicode.IsSpace(r):
