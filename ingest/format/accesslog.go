@@ -12,37 +12,42 @@ type logLine struct {
 }
 
 func (r *reader) readLog() error {
-	var previous logLine
-	var at time.Time
+	var combined bool // the lines so far
 	return r.eachLine(func(text []byte) error {
 		line, err := parseLogLine(string(text))
 		if err != nil {
 			return err
 		}
 		// The server may be writing this line. Counted now without its agent, it would count again with it.
-		if previous.logsAgent && !line.logsAgent && len(r.in.unread) == 0 {
+		if combined && !line.logsAgent && len(r.in.unread) == 0 {
 			return invalid("the last line is cut short")
 		}
+		combined = line.logsAgent
 		if line.fill(&r.record, r.domain); r.record.Skip != "" {
 			return nil
 		}
-		if line.time != previous.time {
-			parsed, err := r.logTime(line.time)
-			if err != nil {
-				return err
-			}
-			at = parsed
+		if t, ok := parseLogTime(line.time); ok {
+			r.record.Submission.Time = t
+			return nil
 		}
-		previous, r.record.Submission.Time = line, at
-		return nil
+		r.record.Submission.Time, r.record.Local, err = r.calendar.parse(line.time)
+		return err
 	})
 }
 
-func (r *reader) logTime(text string) (time.Time, error) {
-	if t, err := time.Parse("02/Jan/2006:15:04:05 -0700", text); err == nil {
-		return t.UTC(), nil
+// parseLogTime reads 02/Jan/2006:15:04:05 -0700 by respelling it as RFC 3339, for which package time has a fast path.
+func parseLogTime(s string) (t time.Time, ok bool) {
+	if len(s) != len("02/Jan/2006:15:04:05 -0700") {
+		return t, false
 	}
-	return r.calendar.parse(text)
+	at := strings.Index("JanFebMarAprMayJunJulAugSepOctNovDec", s[3:6])
+	month := byte(at/3 + 1)
+	iso := [...]byte{
+		s[7], s[8], s[9], s[10], '-', '0' + month/10, '0' + month%10, '-', s[0], s[1], 'T',
+		s[12], s[13], s[14], s[15], s[16], s[17], s[18], s[19], s[21], s[22], s[23], ':', s[24], s[25],
+	}
+	ok = at%3 == 0 && t.UnmarshalText(iso[:]) == nil && t.Year() > 1 && t.Year() < 9999
+	return t.UTC(), ok
 }
 
 var errNotLogLine = invalid(`not an access log line: expected client - - [time] "request" status size`)

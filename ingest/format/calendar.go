@@ -27,30 +27,44 @@ type calendar struct {
 	order string
 }
 
-// parse returns the time in UTC.
-func (c calendar) parse(text string) (time.Time, error) {
-	t, err := c.parseAny(text)
+// wallClock stands for the zone of a time that names none.
+var wallClock = time.FixedZone("wall clock", 0)
+
+// parse returns the time in UTC, and whether it was read in the calendar's zone for want of its own.
+func (c calendar) parse(text string) (t time.Time, local bool, err error) {
+	t, err = c.parseAny(text)
+	if local = t.Location() == wallClock; local {
+		t = c.localize(t)
+	}
 	if t = t.UTC(); err == nil && (t.Year() < 1 || t.Year() > 9999) {
 		err = errNotATime
 	}
 	if err != nil {
-		return time.Time{}, invalid("%q %w", excerpt(text), err)
+		return time.Time{}, false, invalid("%q %w", excerpt(text), err)
 	}
-	return t, nil
+	return t, local, nil
+}
+
+func (c calendar) localize(wall time.Time) time.Time {
+	year, month, day := wall.Date()
+	hour, minute, second := wall.Clock()
+	return time.Date(year, month, day, hour, minute, second, wall.Nanosecond(), c.zone)
 }
 
 func (c calendar) parseAny(text string) (time.Time, error) {
 	if len(text) >= len(time.DateTime) && text[4] == '-' {
-		layout := time.RFC3339
+		layout, zone := time.RFC3339, time.UTC
 		if text[len(time.DateOnly)] == ' ' {
-			layout = time.DateTime
+			layout, zone = time.DateTime, wallClock
+		} else if len(text) == len(time.DateTime) {
+			layout, zone = "2006-01-02T15:04:05", wallClock
 		}
-		if t, err := time.ParseInLocation(layout, text, c.zone); err == nil {
+		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
 			return t, nil
 		}
 	}
 	if whole, fraction, _ := strings.Cut(text, "."); isDigits(whole) && (fraction == "" || isDigits(fraction)) {
-		return c.parseNumber(whole, fraction)
+		return parseNumber(whole, fraction)
 	}
 	const longest = 100 // JavaScript's Date.toString, with a long zone name
 	if len(text) > longest {
@@ -60,7 +74,7 @@ func (c calendar) parseAny(text string) (time.Time, error) {
 }
 
 // parseNumber tells units apart by size: every epoch time from 1973 to 2286 has 9 or 10 digits of seconds.
-func (c calendar) parseNumber(whole, fraction string) (time.Time, error) {
+func parseNumber(whole, fraction string) (time.Time, error) {
 	switch len(whole) {
 	case 9, 10, 12, 13, 16, 19:
 		split := 10
@@ -74,7 +88,7 @@ func (c calendar) parseNumber(whole, fraction string) (time.Time, error) {
 		// Workbooks count days from 1900 or from 1904, and the number does not say which.
 		return time.Time{}, errors.New("looks like a spreadsheet's day number: format the column as a date and time")
 	case len("20060102"), len("20060102150405"):
-		if t, err := time.ParseInLocation("20060102150405"[:len(whole)], whole, c.zone); err == nil {
+		if t, err := time.ParseInLocation("20060102150405"[:len(whole)], whole, wallClock); err == nil {
 			return t, nil
 		}
 	}
@@ -122,15 +136,19 @@ func (c calendar) parseWritten(text string) (time.Time, error) {
 		number(k.offsetHours) > 14 || number(k.offsetMinutes) > 59 {
 		return time.Time{}, errNotATime
 	}
-	t := time.Date(year, time.Month(month), day, hour, minute, second, number((k.fraction + "000000000")[:9]), k.zone(c.zone))
+	t := time.Date(year, time.Month(month), day, hour, minute, second, number((k.fraction + "000000000")[:9]), k.zone())
+	if k.abbr == "" || t.Location() != wallClock {
+		return t, nil
+	}
 	// Abbreviations are not unique (IST, CST), so only the site's own is trusted.
-	if own, _ := t.Zone(); k.abbr != "" && k.sign == "" && !strings.EqualFold(own, k.abbr) {
+	t = c.localize(t)
+	if own, _ := t.Zone(); !strings.EqualFold(own, k.abbr) {
 		return time.Time{}, fmt.Errorf("names the zone %s, which is not the site's: write its offset, such as +01:00", strings.ToUpper(k.abbr))
 	}
 	return t, nil
 }
 
-func (k clock) zone(otherwise *time.Location) *time.Location {
+func (k clock) zone() *time.Location {
 	offset := number(k.offsetHours)*3600 + number(k.offsetMinutes)*60
 	switch {
 	case k.sign == "-":
@@ -138,7 +156,7 @@ func (k clock) zone(otherwise *time.Location) *time.Location {
 	case k.sign == "+" || k.utc != "":
 		return time.FixedZone("", offset)
 	}
-	return otherwise
+	return wallClock
 }
 
 func (c calendar) parseDate(text string) (year, month, day int, err error) {

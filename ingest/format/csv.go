@@ -33,6 +33,7 @@ func (r *reader) readCSV() error {
 			_, _ = r.in.line() // the row's fault is known; resume on the next line
 		} else {
 			r.in.advance(length)
+			r.record.Bytes = length
 			if !slices.ContainsFunc(rows.cells, func(cell string) bool { return cell != "" }) {
 				continue
 			}

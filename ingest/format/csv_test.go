@@ -97,6 +97,17 @@ func TestTimes(t *testing.T) {
 	}
 }
 
+func TestARecordSaysWhetherItsTimeNamedAZone(t *testing.T) {
+	for text, want := range map[string]bool{
+		"2025-03-14 20:05:00": true, "2025-03-14T20:05:00": true, "14 March 2025": true, "20250314": true,
+		"2025-03-14T20:05:00+01:00": false, "2025-03-14 20:05 +0000": false, "2025-03-14 20:05 CET": false, "1741979100": false,
+	} {
+		if got, err := timeOf(text, ""); err != nil || got.Local != want {
+			t.Errorf("%q gave %+v, %v", text, got, err)
+		}
+	}
+}
+
 func TestDateOrderSettlesAnAmbiguousDate(t *testing.T) {
 	for order, want := range map[string]string{"dmy": "2025-02-01T11:00:00Z", "mdy": "2025-01-02T11:00:00Z"} {
 		if got, err := timeOf("01/02/2025 12:00", order); err != nil || !got.Submission.Time.Equal(at(want)) {

@@ -61,7 +61,7 @@ func (f *fields) set(name, value string) (err error) {
 	}
 	switch name {
 	case "ts":
-		s.Time, err = f.calendar.parse(value)
+		s.Time, f.record.Local, err = f.calendar.parse(value)
 	case "returning":
 		s.Familiarity, err = parseReturning(value)
 	case "engaged_secs":
@@ -75,7 +75,7 @@ func (f *fields) set(name, value string) (err error) {
 	case "page_type":
 		f.metas().PageType = value
 	case "pub_date":
-		f.metas().PubDate, err = f.calendar.parse(value)
+		f.metas().PubDate, _, err = f.calendar.parse(value)
 	case "word_count":
 		f.metas().WordCount, err = parseCount(value)
 	case "authors":

@@ -36,6 +36,9 @@ type Record struct {
 	Submission model.Submission
 	Skip       string // why it is routinely not an event
 	Err        error  // why it is bad
+	Format     string // the file's, as far as is known at this record
+	Bytes      int    // the length of its text, which its strings may keep alive
+	Local      bool   // its time named no zone, and was read in Options.Zone
 }
 
 // Options supplies what a file may leave unsaid.
@@ -152,6 +155,7 @@ func (r *reader) emit(err error) error {
 	if record.Err = err; err != nil {
 		record.Submission, record.Skip = model.Submission{}, ""
 	}
+	record.Format = cmp.Or(r.format, JSON)
 	err = r.visit(record)
 	r.stopped = err != nil
 	return err
@@ -166,6 +170,7 @@ func (r *reader) eachLine(translate func(line []byte) error) error {
 			if line = bytes.TrimSpace(line); len(line) == 0 {
 				continue
 			}
+			r.record.Bytes = len(line)
 			err = translate(line)
 		}
 		if err := r.emit(err); err != nil {

@@ -118,8 +118,9 @@ var sampleView = model.Submission{Time: at("2025-03-03T10:00:00Z"), URL: "https:
 func TestEveryFormatIsRecognisedHoweverItWasSaved(t *testing.T) {
 	encoder, _ := zstd.NewWriter(nil)
 	for want, text := range samples {
-		if _, got, _ := readAll(iotest.OneByteReader(strings.NewReader(text)), options); got != want {
-			t.Errorf("%s was taken for %q", want, got)
+		records, got, _ := readAll(iotest.OneByteReader(strings.NewReader(text)), options)
+		if got != want || records[0].Format != want || records[0].Bytes < len(sampleView.URL) || records[0].Local {
+			t.Errorf("%s was taken for %q: %+v", want, got, records)
 		}
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		for _, saved := range []string{

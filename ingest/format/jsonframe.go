@@ -54,6 +54,7 @@ func (r *reader) eachValue(translate func([]byte) error) error {
 		}
 		text, err := r.in.value()
 		if err == nil {
+			r.record.Bytes = len(text)
 			err = translate(text)
 		}
 		if err := r.emit(err); err != nil {

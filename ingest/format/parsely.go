@@ -64,6 +64,7 @@ func (e *jsonEvent) readParsely(object *fastjson.Value) {
 	if s.Time.IsZero() {
 		e.take("ts", aStringOrNumber, received)
 	}
+	e.record.Local = false
 	s.Familiarity = parselyFamiliarity(session.GetInt(), e.optionalTime(lastSession), s.Time)
 	if s.Visitor == "OPTOUT" { // shared by everyone without cookies
 		s.Visitor = ""
@@ -112,7 +113,7 @@ func (e *jsonEvent) optionalTime(value *fastjson.Value) time.Time {
 		return time.UnixMilli(millis).UTC()
 	}
 	if text := value.GetStringBytes(); len(text) > 0 {
-		if t, err := e.calendar.parse(string(text)); err == nil && t.Unix() != 0 {
+		if t, _, err := e.calendar.parse(string(text)); err == nil && t.Unix() != 0 {
 			return t
 		}
 	}
