@@ -50,7 +50,6 @@ type Deps struct {
 	Ready   func(context.Context) error
 	Metrics http.Handler
 
-	TransferDeps
 	LifecycleDeps
 	UpkeepDeps
 	NewsroomDeps
@@ -82,7 +81,7 @@ func (s *server) routes() []route {
 		s.reportRoutes(),
 		s.siteRoutes(),
 		s.keyRoutes(),
-		s.transferRoutes(),
+		s.importRoutes(),
 		s.lifecycleRoutes(),
 		s.upkeepRoutes(),
 		s.newsroomRoutes(),

@@ -60,6 +60,15 @@ func OnlyParams(values url.Values, known ...string) error {
 	return nil
 }
 
+// Flag reads a parameter that is true, false or absent.
+func Flag(values url.Values, name string, into *bool) error {
+	value := values.Get(name)
+	if *into = value == "true"; !*into && value != "false" && value != "" {
+		return model.Errorf(model.Invalid, "unknown %s %q: use true or false", name, value)
+	}
+	return nil
+}
+
 // WithBody reads the whole body, plain or gzipped, and lends it to use, which must not keep it.
 // The limit holds both as sent and once decompressed.
 func WithBody(r *http.Request, limit int64, use func(body []byte) error) error {

@@ -1,4 +1,6 @@
 package cli
 
-// TransferCommands are a part of the command line.
-type TransferCommands struct{}
+// TransferCommands move events in and out.
+type TransferCommands struct {
+	Import importCmd `cmd:"" group:"Events" help:"Import JSON Lines, CSV, access logs or Parse.ly files; list imports, or undo one."`
+}

@@ -15,8 +15,12 @@ import (
 	"byline/api/httpx"
 )
 
-// Tests and the benchmark share one client among many goroutines.
-const idleConnections = 256
+const (
+	// Tests and the benchmark share one client among many goroutines.
+	idleConnections = 256
+	// A refusal may list a thousand bad lines.
+	maxProblemBytes = 16 << 20
+)
 
 // Client is safe for concurrent use. When the server refuses a request, the error is an httpx.Problem.
 type Client struct {
@@ -50,6 +54,8 @@ type Request struct {
 	// Body is streamed if it is an io.Reader, and otherwise sent as JSON.
 	Body        any
 	ContentType string // of a streamed body
+	// Refusal, if set, receives the members of a problem document.
+	Refusal any
 }
 
 // Do makes a call, and decodes its JSON answer unless into is nil.
@@ -85,8 +91,11 @@ func (c *Client) Open(ctx context.Context, call Request) (io.ReadCloser, error) 
 	}
 	defer response.Body.Close()
 	var problem httpx.Problem
-	if json.NewDecoder(io.LimitReader(response.Body, httpx.MaxJSONBytes)).Decode(&problem) != nil || problem.Detail == "" {
+	document, _ := io.ReadAll(io.LimitReader(response.Body, maxProblemBytes)) // a part will not decode
+	if json.Unmarshal(document, &problem) != nil || problem.Detail == "" {
 		problem = httpx.NewProblem(response.StatusCode, fmt.Sprintf("%s answered %s, and not as Byline does: check BYLINE_URL and any proxy", c.url, response.Status))
+	} else if call.Refusal != nil {
+		_ = json.Unmarshal(document, call.Refusal) // the problem says more than this could
 	}
 	return nil, problem
 }

@@ -1,0 +1,220 @@
+// Package importer reads files of history into the log's backfill lane.
+//
+// One goroutine reads a file, routes its records and checks them for overlaps. Others validate, hash and
+// append them, a chunk at a time. Copies of an event need no work here: the archive recognises them.
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"byline/ingest"
+	"byline/ingest/format"
+	"byline/internal/catalog"
+	"byline/internal/eventlog"
+	"byline/internal/model"
+	"byline/internal/store"
+)
+
+const (
+	// A chunk fills one of the collector's batches.
+	chunkRecords = 8192
+	// maxHeldBytes bounds the text of the records that wait for their chunks to fill, over all sites.
+	maxHeldBytes = 8 << 20
+	// The reader cannot keep more than this many busy.
+	maxWriters = 4
+	// Each file that is being read holds some 50 MB.
+	maxFilesPerCaller = 4
+)
+
+// Importer is safe for concurrent use.
+type Importer struct {
+	Catalog   *catalog.Catalog
+	Collector *ingest.Collector
+	Store     store.Store
+	Log       eventlog.Log
+
+	mu      sync.Mutex
+	reading map[string]int // by Options.Caller
+}
+
+// Options say how to import one file.
+type Options struct {
+	// ID names the import, which may have many files. See NewID.
+	ID string
+	// Caller is whose budget the file counts against.
+	Caller string
+	// Site takes the records that name none. Without it, the host of their URL decides.
+	Site model.Site
+	// NewSite, in place of Site, is added when the first event for it is met.
+	NewSite catalog.NewSite
+	// Sites are those that a record may name.
+	Sites []model.Site
+
+	Format, DateOrder string // see format.Options
+	// Until leaves out what is later: a date in the site's zone, included, or an instant, excluded.
+	Until        string
+	AllowOverlap bool
+	DryRun       bool
+}
+
+// Import reads a file, and returns once its events are durable. The outcome holds after an error too.
+func (im *Importer) Import(ctx context.Context, file io.Reader, opts Options) (*Outcome, error) {
+	opts.ID = cmp.Or(opts.ID, NewID("", im.Collector.Now()))
+	r := &run{Importer: im, Options: opts, outcome: newOutcome(opts.ID), fileNumber: model.NewID(), chunks: make(chan *chunk)}
+	if err := r.prepare(); err != nil {
+		return r.outcome, err
+	}
+	if !im.admit(opts.Caller, 1) {
+		return r.outcome, model.Errorf(model.Busy, "%d files are being imported already: wait for one to end", maxFilesPerCaller)
+	}
+	defer im.admit(opts.Caller, -1)
+
+	writers, ctx := errgroup.WithContext(ctx)
+	for range min(runtime.GOMAXPROCS(0), maxWriters) {
+		writers.Go(func() error { return r.write(ctx) })
+	}
+	err := r.read(ctx, file)
+	close(r.chunks)
+	err = cmp.Or(writers.Wait(), err)
+	return r.outcome, cmp.Or(err, r.outcome.allBad())
+}
+
+func (im *Importer) admit(caller string, files int) bool {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	if im.reading == nil {
+		im.reading = map[string]int{}
+	}
+	if im.reading[caller]+files > maxFilesPerCaller {
+		return false
+	}
+	im.reading[caller] += files
+	return true
+}
+
+// run is the import of one file.
+type run struct {
+	*Importer
+	Options
+	outcome    *Outcome
+	fileNumber string // tells this file's identical lines from another's
+	chunks     chan *chunk
+
+	// Only the reader uses the rest.
+	router    *router
+	filling   map[*target]*chunk
+	heldBytes int
+}
+
+func (r *run) prepare() (err error) {
+	if err := checkID(r.ID); err != nil {
+		return err
+	}
+	r.filling = map[*target]*chunk{}
+	r.router, err = newRouter(r.Options)
+	return err
+}
+
+func (r *run) read(ctx context.Context, file io.Reader) (err error) {
+	reading := format.Options{Zone: r.router.zone, Format: r.Format, DateOrder: r.DateOrder}
+	if home := r.router.home; home != nil {
+		reading.Domain = home.site.Domain
+	}
+	r.outcome.Format, err = format.ReadFile(file, reading, func(record *format.Record) error { return r.take(ctx, record) })
+	if _, overlaps := errors.AsType[overlap](err); overlaps {
+		return err // so a short file adds nothing at all
+	}
+	return cmp.Or(r.handOverAll(ctx), err)
+}
+
+// take sends a record on its way, or counts why it goes nowhere.
+func (r *run) take(ctx context.Context, record *format.Record) error {
+	var to *target
+	if record.Err == nil && record.Skip == "" {
+		to = r.router.route(record)
+	}
+	if to == nil {
+		r.outcome.add(r.DryRun, "", *record)
+		return nil
+	}
+	kind := record.Format
+	if record.Submission.EventKey != "" || record.Submission.Action == ingest.PageAction {
+		kind = exportKind
+	}
+	if err := r.allow(ctx, to, kind, record.Submission.Time.UnixMilli()); err != nil {
+		return err
+	}
+	filling := r.filling[to]
+	if filling == nil {
+		filling = newChunk(to.site)
+		r.filling[to] = filling
+	}
+	filling.kind = mixed(filling.kind, kind)
+	filling.records = append(filling.records, *record)
+	filling.bytes += record.Bytes
+	if r.heldBytes += record.Bytes; r.heldBytes >= maxHeldBytes {
+		return r.handOverAll(ctx)
+	}
+	if len(filling.records) == chunkRecords {
+		return r.handOver(ctx, to)
+	}
+	return nil
+}
+
+// mixed returns the kind of a chunk that gains a record: it is an export only if all of it is.
+func mixed(held, added string) string {
+	if held == "" || held == exportKind {
+		return added
+	}
+	return held
+}
+
+// allow readies a site for its first event, and refuses an event that overlaps another source.
+func (r *run) allow(ctx context.Context, to *target, kind string, millis int64) (err error) {
+	if to.site.ID == "" {
+		if r.outcome.NewSite = to.site.Domain; r.DryRun {
+			return nil
+		}
+		if to.site, err = r.Catalog.AddSite(ctx, r.NewSite); err != nil {
+			r.outcome.NewSite = ""
+			return err
+		}
+	}
+	if to.history == nil {
+		if to.history, err = r.openHistory(ctx, to, kind); err != nil {
+			return err
+		}
+	}
+	if r.AllowOverlap || kind == exportKind {
+		return nil
+	}
+	return to.history.check(ctx, kind, millis)
+}
+
+func (r *run) handOver(ctx context.Context, to *target) error {
+	full := r.filling[to]
+	delete(r.filling, to)
+	r.heldBytes -= full.bytes
+	select {
+	case r.chunks <- full:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *run) handOverAll(ctx context.Context) error {
+	for to := range r.filling {
+		if err := r.handOver(ctx, to); err != nil {
+			return err
+		}
+	}
+	return nil
+}

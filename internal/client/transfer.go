@@ -1,0 +1,20 @@
+package client
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+
+	"byline/ingest/importer"
+)
+
+// Import sends one file, with the API's parameters such as "site". The outcome holds after a refusal too.
+// Reports include the events after Sync.
+func (c *Client) Import(ctx context.Context, file io.Reader, parameters url.Values) (*importer.Outcome, error) {
+	outcome := new(importer.Outcome)
+	return outcome, c.Do(ctx, Request{
+		Method: http.MethodPost, Path: Path("imports"), Query: parameters,
+		Body: io.NopCloser(file), ContentType: "application/octet-stream", Refusal: outcome,
+	}, outcome)
+}
