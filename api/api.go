@@ -82,6 +82,7 @@ func (s *server) routes() []route {
 		s.siteRoutes(),
 		s.keyRoutes(),
 		s.importRoutes(),
+		s.exportRoutes(),
 		s.lifecycleRoutes(),
 		s.upkeepRoutes(),
 		s.newsroomRoutes(),

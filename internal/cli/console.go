@@ -42,10 +42,10 @@ func (c *Console) JSON(answer any) error {
 // Progress keeps a status line up to date, on a terminal only, until stop is called.
 // It calls status from another goroutine.
 func (c *Console) Progress(status func() string) (stop func()) {
-	file, isFile := c.Err.(*os.File)
-	if !isFile || !term.IsTerminal(int(file.Fd())) {
+	if !isTerminal(c.Err) {
 		return func() {}
 	}
+	file := c.Err.(*os.File)
 	const clearLine = "\r\x1b[K"
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
@@ -68,6 +68,11 @@ func (c *Console) Progress(status func() string) (stop func()) {
 		close(done)
 		drawing.Wait()
 	}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 // printable keeps users' text from steering the terminal, breaking the line or reversing what follows.

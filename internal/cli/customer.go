@@ -10,6 +10,8 @@ import (
 
 type customerCmd struct {
 	List customerListCmd `cmd:"" help:"List the customers."`
+	CustomerLifecycleCommands
+	CustomerUpkeepCommands
 }
 
 type customerListCmd struct{ Remote }

@@ -14,6 +14,7 @@ type siteCmd struct {
 	Add    siteAddCmd    `cmd:"" help:"Add a site."`
 	List   siteListCmd   `cmd:"" help:"List the sites."`
 	Remove siteRemoveCmd `cmd:"" help:"Remove a site, with its keys and all its data."`
+	SiteLifecycleCommands
 }
 
 type siteAddCmd struct {
