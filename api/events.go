@@ -10,6 +10,7 @@ import (
 	"byline/ingest/format"
 	"byline/internal/access"
 	"byline/internal/eventlog"
+	"byline/internal/metrics"
 	"byline/internal/model"
 )
 
@@ -53,14 +54,14 @@ func (s *server) postEvents(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	receipt := Receipt{Rejected: []Rejection{}}
+	receipt, meter := Receipt{Rejected: []Rejection{}}, s.Meter.Events(r.site)
 	err = httpx.WithBody(r.Request, MaxEventsBytes, func(body []byte) error {
 		return format.ReadBody(body, calendar.Zone, func(record *format.Record) error {
 			skipped, bad := record.Skip, record.Err
 			if skipped == "" && bad == nil {
 				skipped, bad = batch.Add(record.Line, &record.Submission)
 			}
-			receipt.count(record.Line, skipped, bad)
+			receipt.count(meter, record.Line, skipped, bad)
 			if batch.Full() {
 				return batch.Flush(ctx)
 			}
@@ -76,16 +77,20 @@ func (s *server) postEvents(w http.ResponseWriter, r *request) error {
 	if err := batch.Flush(ctx); err != nil {
 		return err
 	}
+	meter.Accept(receipt.Accepted)
 	return httpx.JSON(w, http.StatusAccepted, &receipt)
 }
 
-func (r *Receipt) count(line int, skipped string, bad error) {
+func (r *Receipt) count(meter *metrics.Events, line int, skipped string, bad error) {
 	switch {
-	case bad != nil && len(r.Rejected) < maxListedRejections:
-		r.Rejected = append(r.Rejected, Rejection{line, bad.Error()})
 	case bad != nil:
-		r.MoreRejected++
+		if meter.Reject(bad); len(r.Rejected) < maxListedRejections {
+			r.Rejected = append(r.Rejected, Rejection{line, bad.Error()})
+		} else {
+			r.MoreRejected++
+		}
 	case skipped != "":
+		meter.Skip(skipped)
 		r.Skipped++
 	default:
 		r.Accepted++

@@ -20,7 +20,7 @@ type imports struct {
 }
 
 func (s *server) importRoutes() []route {
-	i := imports{s, &importer.Importer{Catalog: s.Catalog, Collector: s.Collector, Store: s.Store, Log: s.Log}}
+	i := imports{s, &importer.Importer{Catalog: s.Catalog, Collector: s.Collector, Store: s.Store, Log: s.Log, Meter: s.Meter}}
 	params := []string{"site", "timezone", "id", "format", "date_order", "until", "allow_overlap", "dry_run"}
 	return []route{
 		{method: http.MethodPost, path: v1 + "/imports", need: access.Write, params: params, handle: i.importFile},

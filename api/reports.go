@@ -19,6 +19,7 @@ func (s *server) reportRoutes() (routes []route) {
 			s.reportRoute(owner+"/details/{thing}", s.details, "key", "interval", "sort", "limit"),
 			s.reportRoute(owner+"/timeline", s.timeline, "interval"),
 			s.reportRoute(owner+"/search", s.search, "q", "sort", "limit", "cursor"),
+			route{method: http.MethodGet, path: owner + "/span", need: access.Read, handle: s.span},
 		)
 	}
 	return routes

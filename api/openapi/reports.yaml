@@ -70,6 +70,24 @@ paths:
         - {$ref: "#/components/parameters/format"}
         - {$ref: "#/components/parameters/question"}
       responses: *ranking
+  /api/v1/sites/{site}/span:
+    parameters: [{$ref: "#/components/parameters/site"}]
+    get: &span
+      summary: Gives the local dates of the first and the last event
+      x-needs: read
+      responses:
+        "200":
+          description: The dates, as reports take them. Both are absent if there is no event.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  from: {type: string, format: date}
+                  to: {type: string, format: date}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/customers/{customer}/span: {parameters: [{$ref: "#/components/parameters/customer"}], get: *span}
   /api/v1/customers/{customer}/top/{thing}:
     parameters: &customerQuestion
       - {$ref: "#/components/parameters/customer"}

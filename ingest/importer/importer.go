@@ -18,6 +18,7 @@ import (
 	"byline/ingest/format"
 	"byline/internal/catalog"
 	"byline/internal/eventlog"
+	"byline/internal/metrics"
 	"byline/internal/model"
 	"byline/internal/store"
 )
@@ -39,6 +40,7 @@ type Importer struct {
 	Collector *ingest.Collector
 	Store     store.Store
 	Log       eventlog.Log
+	Meter     *metrics.Meter
 
 	mu      sync.Mutex
 	reading map[string]int // by Options.Caller
@@ -141,7 +143,7 @@ func (r *run) take(ctx context.Context, record *format.Record) error {
 		to = r.router.route(record)
 	}
 	if to == nil {
-		r.outcome.add(r.DryRun, "", *record)
+		r.count(r.Site, *record)
 		return nil
 	}
 	kind := record.Format

@@ -89,31 +89,47 @@ func newOutcome(id string) *Outcome {
 	return &Outcome{ID: id, Counts: NewCounts(), Rejections: []Rejection{}}
 }
 
-// add counts records whose fate is known. They come in any order.
-func (o *Outcome) add(preview bool, site string, records ...format.Record) {
+// count notes records whose fate is known. They come in any order, and the site may have no ID.
+func (r *run) count(site model.Site, records ...format.Record) {
+	o := r.outcome
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	before := o.Imported + o.Pages
-	pages := o.Pages
+	events, pages := o.Imported, o.Pages
 	for i := range records {
 		record := &records[i]
-		switch {
-		case record.Err != nil:
-			o.Rejected++
-			o.Rejections = keepFirst(o.Rejections, maxListedRejections, record, Rejection.line, rejection)
-		case record.Skip != "":
-			o.skip(record.Skip, 1)
-		case record.Submission.Action == ingest.PageAction:
-			o.Pages++
-		default:
-			o.Imported++
-		}
-		if preview {
-			o.Preview = keepFirst(o.Preview, previewLines, record, Reading.line, func(r *format.Record) Reading { return reading(site, r) })
+		o.add(record)
+		if r.DryRun {
+			o.Preview = keepFirst(o.Preview, previewLines, record, Reading.line, func(*format.Record) Reading { return reading(site.Domain, record) })
 		}
 	}
-	if added := o.Imported + o.Pages - before; added > 0 {
-		o.Sites[site] += added - (o.Pages - pages)
+	if o.Imported > events || o.Pages > pages {
+		o.Sites[site.Domain] += o.Imported - events
+	}
+	if r.DryRun || site.ID == "" {
+		return
+	}
+	meter := r.Meter.Events(site)
+	meter.Accept(int(o.Imported - events))
+	for i := range records {
+		if record := &records[i]; record.Err != nil {
+			meter.Reject(record.Err)
+		} else if record.Skip != "" {
+			meter.Skip(record.Skip)
+		}
+	}
+}
+
+func (o *Outcome) add(record *format.Record) {
+	switch {
+	case record.Err != nil:
+		o.Rejected++
+		o.Rejections = keepFirst(o.Rejections, maxListedRejections, record, Rejection.line, rejection)
+	case record.Skip != "":
+		o.skip(record.Skip, 1)
+	case record.Submission.Action == ingest.PageAction:
+		o.Pages++
+	default:
+		o.Imported++
 	}
 }
 

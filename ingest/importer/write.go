@@ -51,7 +51,7 @@ func (r *run) write(ctx context.Context) (err error) {
 		if err := r.writeChunk(ctx, batch, c); err != nil {
 			return err
 		}
-		r.outcome.add(r.DryRun, c.site.Domain, c.records...)
+		r.count(c.site, c.records...)
 		c.release()
 	}
 	return nil

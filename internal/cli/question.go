@@ -5,9 +5,12 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"time"
 
+	"byline/api"
 	"byline/internal/client"
 	"byline/internal/model"
+	"byline/internal/query"
 )
 
 // Question holds the flags that all reports share.
@@ -69,6 +72,11 @@ func report[T any](ctx context.Context, console *Console, q *Question, route str
 	if q.Customer != "" {
 		owner = client.Customer(q.Customer)
 	}
+	if q.From == "" && q.To == "" {
+		if err := q.widenIfEmpty(ctx, console, server, owner); err != nil {
+			return err
+		}
+	}
 	call := client.Request{Path: string(owner) + route, Query: q.values(own)}
 	if q.CSV {
 		call.Query.Set("format", "csv")
@@ -81,6 +89,25 @@ func report[T any](ctx context.Context, console *Console, q *Question, route str
 		return err
 	}
 	return show(&answer)
+}
+
+// widenIfEmpty takes the whole span of a site that has only older events, as after an import of history.
+func (q *Question) widenIfEmpty(ctx context.Context, console *Console, server *client.Client, owner client.Owner) error {
+	recent, err := server.Timeline(ctx, owner, url.Values{"interval": {string(query.Day)}})
+	if err != nil || recent.Totals != (query.Figures{}) {
+		return err
+	}
+	span, err := client.Fetch[api.Span](ctx, server, client.Request{Path: string(owner) + "/span"})
+	switch {
+	case err != nil:
+		return err
+	case span.From == "":
+		console.Note("There are no events yet: add the tracker, or use `byline import`.")
+	case span.From < recent.From.Format(time.DateOnly):
+		console.Note("The last 7 days have no events, so this covers all there are: --from %s --to %s.", span.From, span.To)
+		q.From, q.To = span.From, span.To
+	}
+	return nil
 }
 
 func download(ctx context.Context, server *client.Client, call client.Request, to io.Writer) error {
