@@ -9,10 +9,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"byline/ingest"
 	"byline/ingest/format"
@@ -28,9 +28,9 @@ const (
 	chunkRecords = 8192
 	// maxHeldBytes bounds the text of the records that wait for their chunks to fill, over all sites.
 	maxHeldBytes = 8 << 20
-	// The reader cannot keep more than this many busy.
-	maxWriters = 4
-	// Each file that is being read holds some 50 MB.
+	// The reader cannot keep more busy, and fewer would leave it waiting for the log's flushes.
+	writersPerFile = 4
+	// Each file that is being read holds some 50 MB. Further ones wait.
 	maxFilesPerCaller = 4
 )
 
@@ -42,8 +42,7 @@ type Importer struct {
 	Log       eventlog.Log
 	Meter     *metrics.Meter
 
-	mu      sync.Mutex
-	reading map[string]int // by Options.Caller
+	turns sync.Map // Options.Caller -> *semaphore.Weighted
 }
 
 // Options say how to import one file.
@@ -73,32 +72,21 @@ func (im *Importer) Import(ctx context.Context, file io.Reader, opts Options) (*
 	if err := r.prepare(); err != nil {
 		return r.outcome, err
 	}
-	if !im.admit(opts.Caller, 1) {
-		return r.outcome, model.Errorf(model.Busy, "%d files are being imported already: wait for one to end", maxFilesPerCaller)
+	held, _ := im.turns.LoadOrStore(opts.Caller, semaphore.NewWeighted(maxFilesPerCaller))
+	turns := held.(*semaphore.Weighted)
+	if err := turns.Acquire(ctx, 1); err != nil {
+		return r.outcome, err
 	}
-	defer im.admit(opts.Caller, -1)
+	defer turns.Release(1)
 
 	writers, ctx := errgroup.WithContext(ctx)
-	for range min(runtime.GOMAXPROCS(0), maxWriters) {
+	for range writersPerFile {
 		writers.Go(func() error { return r.write(ctx) })
 	}
 	err := r.read(ctx, file)
 	close(r.chunks)
 	err = cmp.Or(writers.Wait(), err)
 	return r.outcome, cmp.Or(err, r.outcome.allBad())
-}
-
-func (im *Importer) admit(caller string, files int) bool {
-	im.mu.Lock()
-	defer im.mu.Unlock()
-	if im.reading == nil {
-		im.reading = map[string]int{}
-	}
-	if im.reading[caller]+files > maxFilesPerCaller {
-		return false
-	}
-	im.reading[caller] += files
-	return true
 }
 
 // run is the import of one file.

@@ -30,6 +30,9 @@ func newChunk(site model.Site) *chunk {
 }
 
 func (c *chunk) release() {
+	if len(c.records) < cap(c.records)/4 {
+		return // else each of a network's sites would come to hold the room of the largest
+	}
 	clear(c.records)
 	*c = chunk{records: c.records[:0]}
 	spareChunks.Put(c)
