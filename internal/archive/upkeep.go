@@ -6,6 +6,7 @@ import (
 
 	"byline/internal/ledger"
 	"byline/internal/model"
+	"byline/internal/store"
 )
 
 // Tidy merges the small blocks of days that expect no more events.
@@ -78,4 +79,32 @@ func (w *Writer) Sweep(ctx context.Context) error {
 		return nil
 	}
 	return w.change(ctx, func(*change) error { return nil })
+}
+
+// Destroy deletes every block, and every row of the ledger but its head.
+func (w *Writer) Destroy(ctx context.Context) error {
+	var partitions, keys []string
+	for number := int64(0); number <= w.ledger.Head().Blocks; number += blocksPerPartition {
+		partitions = append(partitions, BlockRef(w.siteID, ledger.BlockID{Number: number}).Partition)
+	}
+	if err := w.store.Drop(ctx, w.ledger.Stamp(), partitions); err != nil {
+		return err
+	}
+	err := w.store.List(ctx, store.Range{Partition: ledger.Partition(w.siteID)}, func(key string, _ []byte) error {
+		keys = append(keys, key)
+		return nil
+	})
+	const rowsPerCommit = 200
+	for some := range slices.Chunk(keys, rowsPerCommit) {
+		if err != nil {
+			break
+		}
+		err = w.ledger.Update(ctx, func(tx *ledger.Tx) error {
+			for _, key := range some {
+				tx.Rows[key] = nil
+			}
+			return nil
+		})
+	}
+	return err
 }

@@ -63,7 +63,7 @@ func MetricField(split string, metric model.Metric) string {
 
 // MinHeavy is the least value of a metric at which an hour's or a day's page document also indexes it
 // under HeavyField, so that rankings can skip the long tail. Most documents are below it.
-var MinHeavy = map[model.Metric]int64{model.PageViews: 3, model.Visitors: 3, model.EngagedSecs: 120}
+var MinHeavy = map[model.Metric]int64{model.PageViews: 3, model.Visitors: 3, model.EngagedSecs: 120, model.Conversions: 1}
 
 // HeavyField returns the indexed copy of a metric.
 func HeavyField(metric model.Metric) string { return "heavy." + string(metric) }

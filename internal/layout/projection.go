@@ -25,7 +25,8 @@ var (
 // VisitThings are the things that vary between the readers of one page.
 var VisitThings = [...]model.Thing{model.Referrer, model.Channel, model.Campaign, model.Country, model.Device, model.VisitorType, model.Segment}
 
-// Projections lists them all, smallest first.
+// Projections lists them all, smallest first. One that is not essential has either things of visits,
+// or one thing of articles.
 var Projections = []Projection{
 	SiteProjection,
 	single(model.VisitorType),
@@ -38,6 +39,7 @@ var Projections = []Projection{
 	single(model.Author),
 	single(model.Referrer),
 	single(model.Tag),
+	{Kind: "audience", Things: VisitThings[:]},
 	PageProjection,
 	DetailProjection,
 }

@@ -25,6 +25,8 @@ type Dirt struct {
 	Received int64 `json:"received,omitempty"`
 	// Missing means that documents were lost or never built, so the day cannot be reported at all.
 	Missing bool `json:"missing,omitempty"`
+	// Suspect means that the documents are not what was written, so all are replaced.
+	Suspect bool `json:"suspect,omitempty"`
 	// Changed is the version of the latest change.
 	Changed int64 `json:"changed,omitempty"`
 }
@@ -34,7 +36,7 @@ func (d Dirt) Merge(o Dirt) Dirt {
 	merged := Dirt{
 		Slots: d.Slots.Union(o.Slots), Raw: d.Raw.Union(o.Raw), Pages: d.Pages,
 		Stale: earliest(d.Stale, o.Stale), Received: earliest(d.Received, o.Received),
-		Missing: d.Missing || o.Missing, Changed: max(d.Changed, o.Changed),
+		Missing: d.Missing || o.Missing, Suspect: d.Suspect || o.Suspect, Changed: max(d.Changed, o.Changed),
 	}
 	if len(o.Pages) > 0 {
 		merged.Pages = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Pages, o.Pages))))

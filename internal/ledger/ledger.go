@@ -44,7 +44,9 @@ type Head struct {
 	Garbage []BlockID `json:"garbage,omitempty"`
 	// RestampDays are the UTC days with remembered event times.
 	RestampDays model.Runs `json:"restamp_days,omitempty"`
-	// Undone is when an import was last undone.
+	// Hurried is the version up to which someone waits for changes to show.
+	Hurried int64 `json:"hurried,omitempty"`
+	// Undone is the time of the latest event that was erased.
 	Undone int64 `json:"undone,omitempty"`
 	// Erasing is the version of an erasure whose days have not all been marked dirty yet.
 	Erasing int64 `json:"erasing,omitempty"`
@@ -53,6 +55,8 @@ type Head struct {
 	ErasedVersion int64      `json:"erased_version,omitempty"`
 
 	Generations map[string]*Progress `json:"generations,omitempty"`
+	// Retired generations no longer follow the archive, and their documents are still to be deleted.
+	Retired []model.Generation `json:"retired,omitempty"`
 }
 
 // BlockID names a block. The epoch keeps a stale writer from overwriting its successor's.

@@ -98,6 +98,16 @@ func (p *Progress) Reflects(version int64) bool {
 	return oldest == 0 || oldest > version
 }
 
+// Whole reports whether every day can be reported.
+func (p *Progress) Whole() bool {
+	for _, dirt := range p.Unbuilt() {
+		if dirt.Missing {
+			return false
+		}
+	}
+	return !p.DirtyList.Missing && !p.BuildingList.Missing
+}
+
 // AbandonBuild puts back what a build took and did not finish.
 func (p *Progress) AbandonBuild() {
 	for day, dirt := range p.Building {
@@ -155,4 +165,14 @@ func (p *Progress) Publish(version int64) {
 		_, end := period.Span()
 		return expires && end.UnixMilli() <= from
 	})
+}
+
+// Lost returns the periods whose indices are not among those that exist, by token.
+func (p *Progress) Lost(existing map[layout.Index]string) (lost []layout.Period) {
+	for period, token := range p.Indices {
+		if existing[layout.IndexOf(p.Generation, period)] != token {
+			lost = append(lost, period)
+		}
+	}
+	return lost
 }

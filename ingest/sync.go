@@ -1,0 +1,69 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"byline/internal/engine"
+	"byline/internal/eventlog"
+	"byline/internal/ledger"
+	"byline/internal/model"
+	"byline/internal/store"
+)
+
+const (
+	firstPoll, slowestPoll = 4 * time.Millisecond, 200 * time.Millisecond
+	// A sync outlasts a restart of the engine, and gives up on a longer outage.
+	syncOutage = time.Minute
+)
+
+// Syncer waits for a site's reports to catch up, on any node.
+type Syncer struct {
+	Collector *Collector
+	Store     store.Store
+	Indices   *engine.Indices
+}
+
+// Sync returns once the site's reports reflect all that was acknowledged before the call.
+func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
+	log, now := s.Collector.log, s.Collector.clock()
+	if err := log.Drain(ctx, eventlog.Backfill, site.ID); err != nil {
+		return err
+	}
+	if err := s.Collector.Send(ctx, site, eventlog.Live, model.Delivery{Hurry: true}); err != nil {
+		return err
+	}
+	if err := log.Drain(ctx, eventlog.Live, site.ID); err != nil {
+		return err
+	}
+	var hurried int64
+	for pause, engineSeen, engineAsked := firstPoll, time.Now(), time.Now(); ; pause = min(pause*5/4, slowestPoll) {
+		head, err := ledger.Read(ctx, s.Store, site.ID)
+		if err != nil {
+			return err
+		}
+		if hurried == 0 {
+			hurried = head.Hurried
+		}
+		if site, err = s.Collector.catalog.Site(ctx, site.Domain); err != nil {
+			return err
+		}
+		progress := head.Generations[site.Serving]
+		caughtUp := progress != nil && progress.Reflects(hurried) && progress.Whole() &&
+			progress.Sealed.Slot >= ledger.EdgesAt(now, progress.Calendar(), ledger.DefaultRetention).Slot
+		if caughtUp || time.Since(engineAsked) > watchIndicesEvery {
+			existing, err := s.Indices.Tokens(ctx)
+			switch engineAsked = time.Now(); {
+			case err == nil && caughtUp && progress.Lost(existing) == nil:
+				return nil
+			case err == nil:
+				engineSeen = engineAsked
+			case time.Since(engineSeen) > syncOutage:
+				return err
+			}
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}

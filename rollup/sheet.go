@@ -1,0 +1,236 @@
+// Package rollup makes a site's documents follow its archive. Each document is a pure function of
+// one bucket's events, the pages' metadata and the rules, and is overwritten, never incremented.
+package rollup
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"byline/internal/layout"
+	"byline/internal/ledger"
+	"byline/internal/model"
+	"byline/internal/pages"
+	"byline/internal/rules"
+)
+
+const (
+	// With 40 bits, ten million visitors lose about 50 to collisions.
+	visitorBits = 40
+	noVisitor   = -1
+	notCounted  = -1
+)
+
+// cell is what one visit did in one slot.
+type cell struct {
+	slot    int32
+	page    int32 // in sheet.pages
+	traits  int32 // in sheet.traits
+	visitor int64
+	counts
+}
+
+type counts struct{ views, secs, conversions int64 }
+
+func (c *counts) add(o counts) {
+	c.views, c.secs, c.conversions = c.views+o.views, c.secs+o.secs, c.conversions+o.conversions
+}
+
+// countsOf returns false for an action that reports do not count.
+func countsOf(event *model.Event) (counts, bool) {
+	switch event.Action {
+	case model.Heartbeat:
+		return counts{secs: int64(event.EngagedSecs)}, true
+	case model.Pageview:
+		return counts{views: 1}, true
+	case model.Conversion:
+		return counts{conversions: 1}, true
+	}
+	return counts{}, false
+}
+
+// page is a page key as events spell it.
+type page struct {
+	key     string
+	article *article // nil until it is resolved
+	changed bool     // the build is for a change of its metadata
+}
+
+// article is what one or more page keys count as.
+type article struct {
+	number int32
+	key    string
+	metas  model.Metas
+	fields string
+}
+
+// traits are a visit's keys for layout.VisitThings.
+type traits struct {
+	keys   [len(layout.VisitThings)]string
+	fields string
+}
+
+// visitKind is all of a visit that decides its traits.
+type visitKind struct {
+	referrer, device, country, segment string
+	link                               rules.Link // less its page
+	familiarity                        model.Familiarity
+}
+
+type knownURL struct {
+	link rules.Link
+	page int32
+}
+
+// sheet holds events classified by one generation's rules, in time order.
+type sheet struct {
+	rules   rules.Site
+	table   *pages.Table
+	devices *lru.Cache[string, string]
+	// The UTC days that the events may fall on, and the hashes of the pages whose metadata changed.
+	first, last model.Day
+	changed     []uint64
+
+	cells    []cell
+	pages    []page
+	resolved int
+	traits   []traits
+
+	urls     map[string]knownURL
+	pageKeys map[string]int32
+	articles map[string]*article
+	agents   map[string]string
+	kinds    map[visitKind]int32
+	traitsAt map[[len(layout.VisitThings)]string]int32
+}
+
+func (s *Site) newSheet(generation model.Generation, from, to int64) *sheet {
+	return &sheet{
+		rules: rules.Of(generation), table: s.pages, devices: s.devices, first: model.UTCDay(from), last: model.UTCDay(to - 1),
+		urls: map[string]knownURL{}, pageKeys: map[string]int32{}, articles: map[string]*article{},
+		agents: map[string]string{}, kinds: map[visitKind]int32{}, traitsAt: map[[len(layout.VisitThings)]string]int32{},
+	}
+}
+
+// add takes events in time order, and returns the cell of each, or notCounted.
+func (s *sheet) add(ctx context.Context, events []model.Event) ([]int32, error) {
+	placed := make([]int32, len(events))
+	latest := make(map[*model.Visit]int32, len(events)/3)
+	for i := range events {
+		event := &events[i]
+		counted, ok := countsOf(event)
+		if placed[i] = notCounted; !ok {
+			continue
+		}
+		slot := int32(ledger.SlotOf(event.Millis))
+		at, known := latest[event.Visit]
+		if !known || at != notCounted && s.cells[at].slot != slot {
+			at = s.addCell(event.Visit, slot)
+			latest[event.Visit] = at
+		}
+		if placed[i] = at; at != notCounted {
+			s.cells[at].add(counted)
+		}
+	}
+	return placed, s.resolve(ctx)
+}
+
+func (s *sheet) addCell(visit *model.Visit, slot int32) int32 {
+	device := s.device(visit.UserAgent)
+	if device == "" {
+		return notCounted
+	}
+	url := s.url(visit.URL)
+	kind := visitKind{visit.Referrer, cmp.Or(visit.Device, device), visit.Country, visit.Segment, url.link, visit.Familiarity}
+	added := cell{slot: slot, page: url.page, traits: s.traitsOf(kind), visitor: noVisitor}
+	if visit.Visitor != 0 {
+		added.visitor = int64((visit.Visitor ^ visit.Visitor>>visitorBits) & (1<<visitorBits - 1))
+	}
+	s.cells = append(s.cells, added)
+	return int32(len(s.cells) - 1)
+}
+
+// device returns "" for a bot: today's rules may know one that the collector let in.
+func (s *sheet) device(userAgent string) string {
+	device, known := s.agents[userAgent]
+	if known {
+		return device
+	}
+	if device, known = s.devices.Get(userAgent); !known {
+		if !rules.IsBot(userAgent) {
+			device = rules.Device(userAgent)
+		}
+		s.devices.Add(strings.Clone(userAgent), device)
+	}
+	s.agents[userAgent] = device
+	return device
+}
+
+func (s *sheet) url(url string) knownURL {
+	known, ok := s.urls[url]
+	if ok {
+		return known
+	}
+	link, err := s.rules.Link(url)
+	if err != nil { // the rules have become stricter since it was archived
+		link.Page = rules.Text(url, rules.MaxPageBytes)
+	}
+	if known.page, ok = s.pageKeys[link.Page]; !ok {
+		known.page = int32(len(s.pages))
+		s.pageKeys[link.Page], s.pages = known.page, append(s.pages, page{key: link.Page})
+	}
+	known.link, known.link.Page = link, ""
+	s.urls[url] = known
+	return known
+}
+
+func (s *sheet) traitsOf(kind visitKind) int32 {
+	at, known := s.kinds[kind]
+	if known {
+		return at
+	}
+	referrer, channel := s.rules.Origin(kind.referrer, kind.link)
+	keys := [...]string{referrer, channel, kind.link.Campaign, kind.country, kind.device, kind.familiarity.String(), kind.segment}
+	if at, known = s.traitsAt[keys]; !known {
+		at = int32(len(s.traits))
+		s.traitsAt[keys], s.traits = at, append(s.traits, traits{keys: keys})
+		s.traits[at].fields = s.traits[at].only(layout.VisitThings[:])
+	}
+	s.kinds[kind] = at
+	return at
+}
+
+// resolve joins the new pages with their metadata.
+func (s *sheet) resolve(ctx context.Context) error {
+	fresh := s.pages[s.resolved:]
+	uses := make([]pages.Use, len(fresh))
+	for i := range fresh {
+		uses[i] = pages.Use{Key: fresh[i].key, First: s.first, Last: s.last}
+	}
+	resolutions, err := s.table.Resolve(ctx, uses)
+	for i, resolution := range resolutions {
+		record := resolution.Article
+		if s.articles[record.Key] == nil {
+			s.articles[record.Key] = &article{int32(len(s.articles)), record.Key, record.Metas, articleFields(record.Key, &record.Metas)}
+		}
+		fresh[i].article = s.articles[record.Key]
+		fresh[i].changed = len(s.changed) > 0 && slices.ContainsFunc(resolution.Chain, func(link *pages.Page) bool {
+			return slices.Contains(s.changed, pages.Hash(link.Key))
+		})
+	}
+	s.resolved = len(s.pages)
+	return err
+}
+
+// between returns the cells of a half-open range. Cells may be reordered within any range that was asked
+// for, so ask for the finest first.
+func (s *sheet) between(from, to int64) []cell {
+	at := func(millis int64) int {
+		index, _ := slices.BinarySearchFunc(s.cells, ledger.SlotOf(millis), func(c cell, slot int) int { return int(c.slot) - slot })
+		return index
+	}
+	return s.cells[at(from):at(to)]
+}
