@@ -17,6 +17,7 @@ import (
 	"byline/internal/access"
 	"byline/internal/catalog"
 	"byline/internal/eventlog"
+	"byline/internal/metrics"
 	"byline/internal/model"
 	"byline/internal/query"
 	"byline/internal/store"
@@ -49,6 +50,7 @@ type Deps struct {
 	// Ready returns nil once the server can ingest and answer. Anyone may read its error, if that has a code.
 	Ready   func(context.Context) error
 	Metrics http.Handler
+	Meter   *metrics.Meter
 
 	LifecycleDeps
 	UpkeepDeps

@@ -17,7 +17,8 @@ func restampPartition(siteID string, day model.Day, shard uint64) string {
 	return fmt.Sprintf("%s/seen/%d/%d", siteID, day, shard)
 }
 
-func restampPartitions(siteID string, day model.Day) (partitions []string) {
+// RestampPartitions returns where the times that a site's events were first given on a UTC day are remembered.
+func RestampPartitions(siteID string, day model.Day) (partitions []string) {
 	for shard := range uint64(restampShards) {
 		partitions = append(partitions, restampPartition(siteID, day, shard))
 	}
@@ -38,7 +39,7 @@ func (s *siteWriter) restamp(ctx context.Context, events []model.Event) error {
 			continue
 		}
 		if restamped == nil {
-			partitions = [2][]string{restampPartitions(s.siteID, today), restampPartitions(s.siteID, today-1)}
+			partitions = [2][]string{RestampPartitions(s.siteID, today), RestampPartitions(s.siteID, today-1)}
 		}
 		restamped = append(restamped, &events[i])
 		key := string(binary.BigEndian.AppendUint64(nil, events[i].Key))
@@ -88,7 +89,7 @@ func (s *siteWriter) forgetRestamps(ctx context.Context, before model.Day) error
 		if model.Day(day) >= before {
 			break
 		}
-		if err := s.Store.Drop(ctx, s.ledger.Stamp(), restampPartitions(s.siteID, model.Day(day))); err != nil {
+		if err := s.Store.Drop(ctx, s.ledger.Stamp(), RestampPartitions(s.siteID, model.Day(day))); err != nil {
 			return err
 		}
 		err := s.ledger.Update(ctx, func(tx *ledger.Tx) error {

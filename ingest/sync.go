@@ -45,12 +45,13 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 		if hurried == 0 {
 			hurried = head.Hurried
 		}
-		if site, err = s.Collector.catalog.Site(ctx, site.Domain); err != nil {
-			return err
-		}
 		progress := head.Generations[site.Serving]
-		caughtUp := progress != nil && progress.Reflects(hurried) && progress.Whole() &&
-			progress.Sealed.Slot >= ledger.EdgesAt(now, progress.Calendar(), ledger.DefaultRetention).Slot
+		if progress == nil { // it may have been replaced, or its site removed
+			if site, err = s.Collector.catalog.Site(ctx, site.Domain); err != nil {
+				return err
+			}
+		}
+		caughtUp := progress != nil && progress.Whole() && reflects(head, hurried, now)
 		if caughtUp || time.Since(engineAsked) > watchIndicesEvery {
 			existing, err := s.Indices.Tokens(ctx)
 			switch engineAsked = time.Now(); {
@@ -66,4 +67,15 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 			return err
 		}
 	}
+}
+
+// reflects reports whether every generation that could serve shows a version, and is sealed as of a time.
+func reflects(head *ledger.Head, version int64, now time.Time) bool {
+	for _, progress := range head.Generations {
+		sealed := progress.Sealed.Slot >= ledger.EdgesAt(now, progress.Calendar(), ledger.DefaultRetention).Slot
+		if progress.Whole() && (!sealed || !progress.Reflects(version)) {
+			return false
+		}
+	}
+	return true
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"byline/internal/ledger"
 	"byline/internal/model"
@@ -115,9 +116,16 @@ func (c *change) add(ctx context.Context, day Day, sorted []model.Event) error {
 		if known, ok := day.Origins[origin]; ok {
 			span = Span{min(span.First, known.First), max(span.Last, known.Last)}
 		}
-		day.Origins[origin] = span
+		if day.Origins[origin] = span; strings.HasSuffix(origin, model.RotatingSuffix) {
+			c.tx.Rotating = c.tx.Rotating.With(int(day.Day), int(day.Day))
+		}
 	}
 	day.Revision = c.tx.Version
+	events, stretch := len(sorted), day.Day-day.Day%ledger.StretchDays
+	for _, block := range day.Blocks {
+		events += block.Events
+	}
+	c.tx.Busiest[stretch] = max(c.tx.Busiest[stretch], events)
 
 	sizeClass := func(events int) int { return (bits.Len(uint(events)) - 1) / 4 }
 	for class := range sizeClass(smallBlockEvents) {

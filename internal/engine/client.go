@@ -196,3 +196,10 @@ func pause(ctx context.Context, attempt int) bool {
 		return false
 	}
 }
+
+// Misconfigured reports whether err means that waiting will not help: the credentials or the certificate are wrong.
+func Misconfigured(err error) bool {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	refusal, refused := errors.AsType[*Refusal](err)
+	return untrusted || refused && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden)
+}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -63,10 +64,9 @@ func (x *Indices) create(ctx context.Context, index layout.Index) (string, error
 		return "", err
 	}
 	name, token := index.Name(x.Prefix), model.NewID()
-	definition.Aliases = Object{index.Alias(x.Prefix, token): Object{}}
-	if index.Version == 1 { // later versions get it when they start to serve
-		definition.Aliases[index.StableAlias(x.Prefix)] = Object{}
-	}
+	aliases := Object{index.Alias(x.Prefix, token): Object{}}
+	maps.Copy(aliases, definition.Aliases)
+	definition.Aliases = aliases
 	err = x.Do(ctx, http.MethodPut, "/"+name, definition, nil)
 	if !Refused(err, "resource_already_exists_exception") {
 		return token, err

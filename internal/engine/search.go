@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -26,6 +27,8 @@ type Search struct {
 	Indices []string
 	Body    Object
 	NoCache bool
+	// Gentle makes the whole request take one of the engine's threads at a time.
+	Gentle bool
 }
 
 type shardCount struct{ Total, Successful, Failed int }
@@ -47,10 +50,16 @@ type Result struct {
 type Hit struct {
 	ID     string `json:"_id"`
 	Fields map[string][]any
+	Sort   []any
 }
 
 // Search runs searches side by side, in one round trip. When ctx ends, the engine cancels them.
 func (c *Client) Search(ctx context.Context, searches ...Search) ([]Result, error) {
+	// A high pre_filter_shard_size saves the round that skips shards: the planner has done that.
+	path := "/_msearch?pre_filter_shard_size=10000"
+	if slices.ContainsFunc(searches, func(search Search) bool { return search.Gentle }) {
+		path += "&max_concurrent_searches=1&max_concurrent_shard_requests=1"
+	}
 	var body strings.Builder
 	encoder := json.NewEncoder(&body)
 	for _, search := range searches {
@@ -64,8 +73,7 @@ func (c *Client) Search(ctx context.Context, searches ...Search) ([]Result, erro
 	}
 	for attempt := 0; len(searches) > 0; attempt++ {
 		var reply struct{ Responses []Result }
-		// A high pre_filter_shard_size saves the round that skips shards: the planner has done that.
-		if err := c.Do(ctx, http.MethodPost, "/_msearch?pre_filter_shard_size=10000", body.String(), &reply); err != nil {
+		if err := c.Do(ctx, http.MethodPost, path, body.String(), &reply); err != nil {
 			return nil, err
 		}
 		err := whole(reply.Responses, len(searches))

@@ -40,6 +40,10 @@ type Head struct {
 	Received int64 `json:"received,omitempty"`
 	// Blocks is the number of the next block.
 	Blocks int64 `json:"blocks,omitempty"`
+	// Busiest has, for each stretch of days, the most events on one of them. Questions' costs are estimated from it.
+	Busiest map[model.Day]int `json:"busiest,omitempty"`
+	// Rotating are the UTC days with events whose visitor ids last only a day.
+	Rotating model.Runs `json:"rotating,omitempty"`
 	// Garbage lists the keys of blocks that were replaced, and may not be deleted yet.
 	Garbage []BlockID `json:"garbage,omitempty"`
 	// RestampDays are the UTC days with remembered event times.
@@ -59,6 +63,18 @@ type Head struct {
 	Retired []model.Generation `json:"retired,omitempty"`
 }
 
+// StretchDays is how many days share an entry of Busiest, which is under the first of them.
+const StretchDays = 32
+
+// EventsWithin estimates, on the high side, how many events a half-open range has.
+func (h *Head) EventsWithin(from, to int64) (events float64) {
+	for first, busiest := range h.Busiest {
+		start := int64(first) * model.DayMillis
+		events += float64(busiest) * float64(max(0, min(to, start+StretchDays*model.DayMillis)-max(from, start))) / model.DayMillis
+	}
+	return events
+}
+
 // BlockID names a block. The epoch keeps a stale writer from overwriting its successor's.
 type BlockID struct {
 	Number int64 `json:"n"`
@@ -71,7 +87,7 @@ func Read(ctx context.Context, s store.Store, siteID string) (*Head, error) {
 	if err != nil {
 		return nil, err
 	}
-	head := &Head{Version: version, Generations: map[string]*Progress{}}
+	head := &Head{Version: version, Generations: map[string]*Progress{}, Busiest: map[model.Day]int{}}
 	if rows[0] != nil {
 		if err := json.Unmarshal(rows[0], head); err != nil {
 			return nil, fmt.Errorf("the ledger of site %s is damaged: %w", siteID, err)
@@ -150,7 +166,7 @@ func (w *Writer) Update(ctx context.Context, change func(*Tx) error) error {
 	}
 	draft := *w.Head()
 	draft.Version++
-	draft.Generations = maps.Clone(draft.Generations)
+	draft.Generations, draft.Busiest = maps.Clone(draft.Generations), maps.Clone(draft.Busiest)
 	for id, progress := range draft.Generations {
 		draft.Generations[id] = progress.clone()
 	}

@@ -84,6 +84,9 @@ type Visit struct {
 	Source string
 }
 
+// RotatingSuffix ends the Source of a collector whose visitor ids change each day.
+const RotatingSuffix = "-cookieless"
+
 // Origin returns a Source less its file number: one collector, or one import.
 func Origin(source string) string {
 	if end := strings.LastIndexByte(source, '/'); end >= 0 {

@@ -36,8 +36,10 @@ type Summary struct {
 	// CompleteThrough is the time up to which acknowledged events are included.
 	CompleteThrough time.Time `json:"complete_through"`
 	// Settling is true while late events or corrections in the range are being applied.
-	Settling bool    `json:"settling"`
-	Totals   Figures `json:"totals"`
+	Settling bool `json:"settling"`
+	// RotatingIDs is true if some readers in the range had a new id each day, and so count once a day.
+	RotatingIDs bool    `json:"rotating_ids,omitempty"`
+	Totals      Figures `json:"totals"`
 	// Steps is filled in when the question asks for an explanation.
 	Steps []Step `json:"explain,omitempty"`
 }

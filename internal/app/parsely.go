@@ -1,0 +1,5 @@
+package app
+
+import "context"
+
+func (a *App) wireParsely(context.Context) error { return nil }

@@ -1,0 +1,155 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"byline/internal/layout"
+	"byline/internal/model"
+)
+
+// Budget limits what questions may take of the engine.
+type Budget struct {
+	// Slots is how many questions run at once. Customers who are asking share them equally.
+	Slots int
+	// MaxDocuments is the most that one question may be expected to read.
+	MaxDocuments int64
+	Timeout      time.Duration
+}
+
+const (
+	// A question that is expected to read more, about 50 ms of work, makes way for other customers'.
+	heavyDocuments = 500_000
+	// A customer counts as asking for this long after a question.
+	askingFor = 30 * time.Second
+	// Fifty dashboards that open at once fit in the queue.
+	maxQueued = 1000
+	maxWait   = 10 * time.Second
+)
+
+// documentsPerEvent estimates a projection's size, from newsroom traffic. Visitors count as documents too.
+func documentsPerEvent(grain layout.Grain, projection layout.Projection) float64 {
+	switch {
+	case grain == layout.Raw:
+		return 1
+	case projection.Kind == layout.SiteProjection.Kind || !projection.Essential:
+		return 0.01
+	case grain == layout.Slot:
+		return 0.3
+	case projection.Kind == layout.PageProjection.Kind:
+		return 0.03
+	}
+	return 0.15
+}
+
+// cost estimates the documents read to rank each of some things, and to give the totals.
+func (a *asking) cost(parts []part, things ...model.Thing) (documents float64) {
+	for _, p := range parts {
+		documents += p.events * documentsPerEvent(p.grain, a.filters.projection(p.grain))
+		for _, thing := range things {
+			documents += p.events * documentsPerEvent(p.grain, a.filters.projection(p.grain, thing))
+		}
+	}
+	if a.narrow() {
+		documents /= 100
+	}
+	return documents
+}
+
+// admit refuses a question that is too large, and otherwise waits for its turn.
+func (a *asking) admit(documents float64) (err error) {
+	if documents > float64(a.Budget.MaxDocuments) {
+		return model.Errorf(model.Invalid, "this question would read about %.0f million documents, and --query-max-documents allows %.0f million: "+
+			"shorten the range, use whole days and a longer interval, or combine fewer kinds of filter", documents/1e6, float64(a.Budget.MaxDocuments)/1e6)
+	}
+	turn := &turn{heavy: documents > heavyDocuments || a.All || a.offset+a.Limit > 1000}
+	if err := a.gate.enter(a.ctx, a.frames[0].CustomerID, turn); err != nil {
+		return err
+	}
+	a.gentle, a.leave = turn.gentle, func() { a.gate.leave(turn) }
+	return nil
+}
+
+// gate shares the slots. While several customers are asking, a heavy question takes its customer's whole
+// share and one thread of the engine, so that the others' questions find a free one.
+type gate struct {
+	slots     int
+	lock      sync.Mutex
+	taken     int
+	customers map[string]*asker
+}
+
+type asker struct {
+	taken  int
+	queue  []*turn
+	latest time.Time
+}
+
+type turn struct {
+	heavy, gentle bool
+	asker         *asker
+	slots         int // 0 while it waits
+	begun         chan struct{}
+}
+
+func newGate(slots int) gate { return gate{slots: slots, customers: map[string]*asker{}} }
+
+func (g *gate) enter(ctx context.Context, customerID string, t *turn) error {
+	busy := model.Errorf(model.Busy, "this customer has too many questions running: ask fewer at once, or raise --query-slots")
+	g.lock.Lock()
+	if g.customers[customerID] == nil {
+		g.customers[customerID] = &asker{}
+	}
+	t.asker, t.begun = g.customers[customerID], make(chan struct{})
+	if len(t.asker.queue) >= maxQueued {
+		g.lock.Unlock()
+		return busy
+	}
+	t.asker.queue, t.asker.latest = append(t.asker.queue, t), time.Now()
+	g.grant()
+	g.lock.Unlock()
+
+	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, busy)
+	defer cancel()
+	select {
+	case <-t.begun:
+		return nil
+	case <-ctx.Done():
+		g.leave(t)
+		return context.Cause(ctx)
+	}
+}
+
+func (g *gate) leave(t *turn) {
+	g.lock.Lock()
+	defer g.lock.Unlock()
+	t.asker.queue = slices.DeleteFunc(t.asker.queue, func(waiting *turn) bool { return waiting == t })
+	t.asker.taken, g.taken = t.asker.taken-t.slots, g.taken-t.slots
+	g.grant()
+}
+
+// grant starts the questions that fit. A customer with none running may go over the total, up to twice it.
+func (g *gate) grant() {
+	maps.DeleteFunc(g.customers, func(_ string, c *asker) bool {
+		return c.taken == 0 && len(c.queue) == 0 && time.Since(c.latest) > askingFor
+	})
+	share := max(1, g.slots/max(1, len(g.customers)))
+	for _, c := range g.customers {
+		for len(c.queue) > 0 && g.taken < 2*g.slots {
+			next, slots := c.queue[0], 1
+			gentle := next.heavy && len(g.customers) > 1
+			if gentle {
+				slots = share
+			}
+			if c.taken+slots > share {
+				break
+			}
+			next.slots, next.gentle, c.queue = slots, gentle, c.queue[1:]
+			c.taken, g.taken = c.taken+slots, g.taken+slots
+			close(next.begun)
+		}
+	}
+}

@@ -1,0 +1,199 @@
+package query
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"byline/internal/eventlog"
+	"byline/internal/ledger"
+	"byline/internal/model"
+	"byline/internal/pages"
+	"byline/internal/rules"
+)
+
+const headsAtOnce = 16
+
+// siteFrame is what one site's ledger says about a question's range.
+type siteFrame struct {
+	model.Site
+	head     *ledger.Head
+	progress *ledger.Progress
+	calendar model.Calendar
+	span
+	published span
+
+	completeThrough int64
+	settling        bool
+}
+
+// frame reads each site's ledger. Ranges that start from now start from anchor.
+func (s *Service) frame(ctx context.Context, q Question, anchor int64) ([]*siteFrame, error) {
+	sites := q.Sites
+	if wanted, filtered := q.Filters[model.SiteThing]; filtered {
+		sites = nil
+		for _, name := range wanted {
+			domain, _ := rules.Domain(name) // what is no domain names no site
+			at := slices.IndexFunc(q.Sites, func(site model.Site) bool { return site.Domain == domain })
+			if at < 0 {
+				return nil, model.Errorf(model.Invalid, "the site %q is not among those that this report covers", name)
+			}
+			if !slices.ContainsFunc(sites, func(site model.Site) bool { return site.Domain == domain }) {
+				sites = append(sites, q.Sites[at])
+			}
+		}
+	}
+	if len(sites) == 0 {
+		return nil, model.Errorf(model.Invalid, "the report covers no site")
+	}
+	customer, _, err := s.Catalog.Owner(ctx, sites[0])
+	if err != nil {
+		return nil, err
+	}
+	frames := make([]*siteFrame, len(sites))
+	var reads errgroup.Group
+	reads.SetLimit(headsAtOnce)
+	for i, site := range sites {
+		reads.Go(func() (err error) {
+			if frames[i], err = s.read(ctx, site); err == nil {
+				err = frames[i].place(q, anchor, customer.FirstKeptDay(s.Clock().UnixMilli()))
+			}
+			return err
+		})
+	}
+	return frames, reads.Wait()
+}
+
+// read looks at the log before the ledger, so that an event on its way from one to the other is seen.
+func (s *Service) read(ctx context.Context, site model.Site) (f *siteFrame, err error) {
+	now := s.Clock()
+	f = &siteFrame{Site: site, completeThrough: now.UnixMilli()}
+	for _, lane := range eventlog.Lanes {
+		backlog, err := s.Log.Backlog(ctx, lane, site.ID)
+		if err != nil {
+			return nil, err
+		}
+		f.completeThrough = min(f.completeThrough, now.Add(-backlog.Age).UnixMilli())
+		f.settling = f.settling || lane == eventlog.Backfill && backlog.Records > 0
+	}
+	if f.head, err = ledger.Read(ctx, s.Store, site.ID); err != nil {
+		return nil, err
+	}
+	if f.calendar, err = model.NewCalendar(site.Current().Timezone); err != nil {
+		return nil, err
+	}
+	if f.progress = f.head.Generations[site.Serving]; f.progress == nil {
+		if f.head.Blocks > 0 {
+			return nil, model.Errorf(model.Unavailable, "the indices of %s are not built yet: see `byline status`", site.Domain)
+		}
+		f.progress = ledger.NewProgress(site.Current(), ledger.EdgesAt(now, f.calendar, ledger.DefaultRetention))
+	}
+	return f, nil
+}
+
+// place fixes the range, and how fresh the documents in it are.
+func (f *siteFrame) place(q Question, now int64, firstKept model.Day) (err error) {
+	kept := int64(-1 << 62)
+	if firstKept > 0 {
+		kept = f.calendar.Start(f.calendar.DayOf(firstKept.UTC().UnixMilli()-1) + 1)
+	}
+	if f.span, err = q.asked(now, f.calendar, kept); err != nil {
+		return err
+	}
+	if f.published, err = q.published(now, f.calendar); err != nil {
+		return err
+	}
+	f.span = f.widened(f.progress.Sealed, f.calendar)
+	first, last := f.calendar.DayOf(f.from), f.calendar.DayOf(f.to-1)
+	for day, dirt := range f.progress.Unbuilt() {
+		switch {
+		case day < first || day > last || dirt.Stale == 0:
+		case dirt.Missing:
+			return model.Errorf(model.Unavailable, "the indices of %s for %s are being built from the archive: try again shortly", f.Domain, day)
+		case dirt.Received != 0:
+			f.completeThrough = min(f.completeThrough, dirt.Received)
+			fallthrough
+		default:
+			f.settling = true
+		}
+	}
+	for _, write := range f.progress.Tail {
+		f.completeThrough = min(f.completeThrough, write.Received)
+	}
+	f.settling = f.settling || f.head.Erasing != 0
+	return nil
+}
+
+// summaryOf gives times on the first site's clock.
+func summaryOf(frames []*siteFrame) Summary {
+	whole, through := frames[0].span, frames[0].completeThrough
+	var summary Summary
+	for _, f := range frames {
+		whole, through = span{min(whole.from, f.from), max(whole.to, f.to)}, min(through, f.completeThrough)
+		summary.Settling = summary.Settling || f.settling
+		summary.RotatingIDs = summary.RotatingIDs || f.head.Rotating.Overlaps(int(model.UTCDay(f.from)), int(model.UTCDay(f.to-1)))
+	}
+	at := func(millis int64) time.Time { return frames[0].calendar.Time(millis) }
+	summary.From, summary.To, summary.CompleteThrough = at(whole.from), at(whole.to), at(through)
+	return summary
+}
+
+// filters are a question's conditions, as the documents spell them.
+type filters struct {
+	keys      map[model.Thing][]string
+	pageTypes []string
+	byPubDate bool
+}
+
+func (s *Service) filtersOf(ctx context.Context, q Question, frames []*siteFrame) (filters, error) {
+	f := filters{keys: map[model.Thing][]string{}, byPubDate: frames[0].published != span{}}
+	for _, typed := range q.PageTypes {
+		pageType, err := oneOf("page_type", strings.ToLower(typed), model.PageTypes)
+		if err != nil {
+			return f, err
+		}
+		f.pageTypes = append(f.pageTypes, pageType)
+	}
+	for thing, values := range q.Filters {
+		if len(values) > MaxFilterValues {
+			return f, model.Errorf(model.Invalid, "the filter %s has %d values, and the limit is %d", thing, len(values), MaxFilterValues)
+		}
+		if thing == model.SiteThing || len(values) == 0 {
+			continue
+		}
+		var all []string
+		for _, frame := range frames {
+			keys, err := s.keysOf(ctx, frame, thing, values)
+			if err != nil {
+				return f, err
+			}
+			if all = append(all, keys...); thing != model.Page { // the only thing that each site spells its own way
+				break
+			}
+		}
+		slices.Sort(all)
+		f.keys[thing] = slices.Compact(all)
+	}
+	return f, nil
+}
+
+// keysOf passes values through the rules that events passed through.
+func (s *Service) keysOf(ctx context.Context, frame *siteFrame, thing model.Thing, values []string) (keys []string, err error) {
+	keys = make([]string, len(values))
+	for i, value := range values {
+		if keys[i], err = rules.Of(frame.progress.Generation).Key(thing, value); err != nil {
+			return nil, err
+		}
+	}
+	if thing != model.Page {
+		return keys, nil
+	}
+	articles, err := pages.Articles(ctx, s.Store, frame.ID, keys)
+	for i := range articles {
+		keys[i] = articles[i].Key
+	}
+	return keys, err
+}

@@ -1,0 +1,143 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"byline/internal/catalog"
+	"byline/internal/engine"
+	"byline/internal/eventlog"
+	"byline/internal/model"
+	"byline/internal/store"
+)
+
+const (
+	slowQuestion = time.Second
+	// An export may take this many times as long as a report.
+	exportPatience = 20
+	rememberedBars = 4096
+)
+
+// Config is what a service works with.
+type Config struct {
+	Store   store.Store
+	Log     eventlog.Log
+	Catalog *catalog.Catalog
+	Indices *engine.Indices
+	Clock   model.Clock
+	Logger  *slog.Logger
+	Budget  Budget
+	// NoCache has every question worked out anew, here and in the engine.
+	NoCache bool
+}
+
+// Service answers questions. Several callers may get the same answer, so none may change it.
+type Service struct {
+	Config
+	gate   gate
+	shared shared
+	// bars remember how high a ranking's last place lay. They change how fast the next one is, never its rows.
+	bars *lru.Cache[string, float64]
+}
+
+// NewService returns a service.
+func NewService(config Config) *Service {
+	bars, _ := lru.New[string, float64](rememberedBars) // fails only for a size below 1
+	return &Service{Config: config, gate: newGate(config.Budget.Slots), bars: bars}
+}
+
+// asking is one question on its way to an answer.
+type asking struct {
+	*Service
+	ctx context.Context
+	Question
+	now     int64
+	offset  int // of the first row
+	frames  []*siteFrame
+	filters filters
+	whole   []part
+
+	gentle bool
+	leave  func()
+	steps  []Step
+}
+
+// answer frames a question, and has work fill in a report whose summary is given. Work must call admit first.
+func answer[R any](ctx context.Context, s *Service, q Question, name string, work func(*asking, Summary) (R, error)) (report R, err error) {
+	timeout := s.Budget.Timeout
+	if q.All {
+		timeout *= exportPatience
+	}
+	tooLong := model.Errorf(model.Unavailable, "the question took over %s and was stopped: shorten its range or filter it, or raise --query-timeout", timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, tooLong)
+	defer cancel()
+	// An index may expire between the reading of the ledger and the search.
+	for range 2 {
+		if report, err = attempt(ctx, s, q, name, work); !engine.Refused(err, engine.IndexNotFound) {
+			break
+		}
+		err = model.Errorf(model.Unavailable, "an index is missing, and will be built again from the archive: %w", errors.Unwrap(errors.Unwrap(err)))
+	}
+	if err != nil && errors.Is(context.Cause(ctx), tooLong) {
+		err = tooLong
+	}
+	return report, err
+}
+
+func attempt[R any](ctx context.Context, s *Service, q Question, name string, work func(*asking, Summary) (R, error)) (report R, err error) {
+	a := &asking{Service: s, ctx: ctx, Question: q, now: s.Clock().UnixMilli(), leave: func() {}}
+	if q.Cursor != "" && !q.All {
+		if a.offset, a.now, err = readCursor(q.Cursor); err != nil {
+			return report, err
+		}
+	}
+	if a.frames, err = s.frame(ctx, q, a.now); err != nil {
+		return report, err
+	}
+	compute := func() (any, error) {
+		defer func(began time.Time) {
+			if a.leave(); time.Since(began) > slowQuestion {
+				s.Logger.Warn("slow question", "site", a.frames[0].Domain, "sites", len(a.frames), "report", name,
+					"from", q.From, "to", q.To, "searches", len(a.steps), "took", time.Since(began).Round(time.Millisecond))
+			}
+		}(time.Now())
+		if a.filters, err = s.filtersOf(ctx, q, a.frames); err != nil {
+			return report, err
+		}
+		a.whole = a.parts(func(f *siteFrame) span { return f.span }, allGrains)
+		return work(a, summaryOf(a.frames))
+	}
+	var result any
+	if s.NoCache || q.Explain || q.All {
+		result, err = compute()
+	} else {
+		result, err = s.shared.get(ctx, a.identity(name), s.Clock(), compute)
+	}
+	report, _ = result.(R)
+	return report, err
+}
+
+// identity is the same for questions that may share an answer. A sync changes it.
+func (a *asking) identity(name string) string {
+	q := a.Question
+	q.Sites = nil
+	text, _ := json.Marshal(q) // texts and numbers
+	for _, f := range a.frames {
+		text = fmt.Appendf(text, "%s %d ", f.Serving, f.head.Hurried)
+	}
+	return string(text) + name
+}
+
+// explain returns the steps, if the question asks for them.
+func (a *asking) explain() []Step {
+	if !a.Explain {
+		return nil
+	}
+	return a.steps
+}

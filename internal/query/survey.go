@@ -1,0 +1,266 @@
+package query
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"byline/internal/layout"
+	"byline/internal/model"
+)
+
+const (
+	// Longer lists than this are read as a scan, by key.
+	longestList = 20_000
+	// Most things have fewer keys than this, and so are listed whole.
+	shortList = 1000
+	// The documents left unread may hide at most this share of the last place's value.
+	hiddenShare = 0.3
+	// An hour's threshold is this share of a day's.
+	hourShare = 1.0 / 8
+)
+
+// survey bounds the metric of every key, by cheap sums and without counting visitors.
+// Each list of leaders bounds what it leaves out by its last entry. Pages also skip their long tail, as in
+// the TPUT algorithm: a page has one document a bucket, so those below a threshold can hide only so much.
+type survey struct {
+	*ranker
+	length    int
+	threshold float64 // of a day's page documents
+	// With a filter on one key of a split thing, page documents serve where detail documents would.
+	split    string
+	unsplit  filters
+	identity string
+}
+
+func (r *ranker) firstSurvey() *survey {
+	s := &survey{ranker: r, length: max(shortList, 2*r.places()), split: layout.AllReaders, unsplit: r.filters}
+	if r.thing != model.Page && r.thing != model.Tag {
+		return s
+	}
+	s.length = 4*r.places() + 50
+	for _, thing := range layout.SplitThings {
+		keys, without := r.filters.keys[thing], r.filters.with(thing, nil)
+		if len(keys) == 1 && (r.metric == model.PageViews || r.metric == model.EngagedSecs) && r.thing == model.Page && pagesServe(without) {
+			s.split, s.unsplit = layout.Split(thing, keys[0]), without
+		}
+	}
+	if r.thing == model.Page && pagesServe(s.unsplit) && !r.narrow() && !r.All {
+		s.identity = fmt.Sprint(r.frames[0].Serving, len(r.frames), r.metric, r.filters, r.places(), int(s.weight())/4)
+		known := false
+		if s.threshold, known = r.bars.Get(s.identity); !known {
+			s.threshold = float64(layout.MinHeavy[r.metric])
+		}
+	}
+	return s
+}
+
+func pagesServe(f filters) bool {
+	return f.projection(layout.Day, model.Page).Kind == layout.PageProjection.Kind
+}
+
+// buckets returns the most page documents that a page can have in a part.
+func (p part) buckets() int64 {
+	length := int64(model.HourMillis)
+	if p.grain == layout.Day {
+		length = model.DayMillis
+	}
+	return int64(len(p.generations)) * ((p.to - p.from + length/2) / length) // a day may have 23 or 25 hours
+}
+
+func share(grain layout.Grain) float64 {
+	return map[layout.Grain]float64{layout.Day: 1, layout.Hour: hourShare}[grain]
+}
+
+// weight is the most that thresholds can hide of a page, in days' thresholds.
+func (s *survey) weight() (weight float64) {
+	for _, p := range s.whole {
+		weight += float64(p.buckets()) * share(p.grain)
+	}
+	return weight
+}
+
+// least returns the threshold of a grain, or 0 if all its documents are read.
+func (s *survey) least(grain layout.Grain) int64 {
+	if least := int64(s.threshold * share(grain)); least >= layout.MinHeavy[s.metric] {
+		return least
+	}
+	return 0
+}
+
+// thresholdFor returns the threshold that suits a last place of some value.
+func (s *survey) thresholdFor(value int64) float64 {
+	if value == 0 || s.weight() == 0 {
+		return 0
+	}
+	return hiddenShare*float64(value)/s.weight() + 1
+}
+
+func (s *survey) remember(sorted []candidate) {
+	if s.identity != "" {
+		s.bars.Add(s.identity, s.thresholdFor(s.lowestPlace(sorted)))
+	}
+}
+
+// widen prepares another run, after one that proved nothing.
+func (s *survey) widen(sorted []candidate) {
+	var last int64
+	if len(sorted) >= s.places() {
+		last = max(s.lowestPlace(sorted), sorted[s.places()-1].upper/8) // visitors have no lower bound until counted
+	}
+	s.threshold, s.length = min(s.thresholdFor(last), s.threshold/2), 5*s.length
+}
+
+// listed is a key in a list or a scan.
+type listed[Key any] struct {
+	Key Key
+	Sum number
+}
+
+type leaders struct {
+	Buckets []listed[string]
+	Others  int64 `json:"sum_other_doc_count"`
+}
+
+// run returns the keys that it saw, and the best that another could be, or nil if there is no other.
+func (s *survey) run(ask ask) (candidates []candidate, unseen *candidate, err error) {
+	known, only := model.Vocabulary[s.thing], s.filters.keys[s.thing]
+	if only != nil && (s.thing.MultiValued() || len(only) <= s.places() || known != nil) {
+		known = only
+	}
+	if known != nil {
+		for _, key := range known {
+			candidates = append(candidates, candidate{key: key, upper: unbounded})
+		}
+		return candidates, nil, nil
+	}
+	if s.length > longestList {
+		candidates, err = s.scan(ask)
+	} else {
+		candidates, unseen, err = s.list(ask)
+	}
+	if s.metric == model.Visitors {
+		for i := range candidates {
+			candidates[i] = asVisitors(candidates[i])
+		}
+		if unseen != nil {
+			*unseen = asVisitors(*unseen)
+		}
+	}
+	return candidates, unseen, err
+}
+
+// asVisitors turns bounds on the sum of documents' visitors into bounds on the engine's count of their union.
+func asVisitors(c candidate) candidate {
+	if c.lower = min(c.lower, 1); c.upper > layout.PrecisionThreshold {
+		c.upper += c.upper / 24 // five standard errors
+	}
+	return c
+}
+
+// sources returns the parts that each list is drawn from. A list from one shard gives the tightest bounds.
+func (s *survey) sources() (sources [][]part) {
+	if s.thing != model.Page && s.thing != model.Tag || s.narrow() {
+		return [][]part{s.whole}
+	}
+	type source struct {
+		alias  string
+		coarse bool
+	}
+	at := map[source]int{}
+	for _, p := range s.whole {
+		for _, alias := range p.aliases {
+			key := source{alias, p.coarse() && s.split != layout.AllReaders}
+			if _, known := at[key]; !known {
+				at[key], sources = len(sources), append(sources, nil)
+			}
+			sources[at[key]] = append(sources[at[key]], part{piece: p.piece, generations: p.generations, aliases: []string{alias}})
+		}
+	}
+	return sources
+}
+
+func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
+	sources := s.sources()
+	searches, lists := make([]*search, len(sources)), make([]leaders, len(sources))
+	length := min(s.length*max(1, len(sources)/3), longestList)
+	for i, parts := range sources {
+		only, split := s.filters, layout.AllReaders
+		if len(parts) > 0 && parts[0].coarse() {
+			only, split = s.unsplit, s.split
+		}
+		grouping := object{"field": layout.Field(s.thing), "size": length, "shard_size": length, "order": []object{{"sum": "desc"}, {"_key": "asc"}}}
+		searches[i] = &search{
+			step: "list " + string(s.thing), selection: only.selecting(parts, s.heavy, s.thing), into: &lists[i],
+			aggregation: object{"terms": grouping, "aggs": object{"sum": sum(layout.MetricField(split, s.metric))}},
+		}
+	}
+	if !ask(searches) {
+		return nil, nil, errStopped
+	}
+
+	var unseen *candidate
+	for _, p := range s.whole {
+		if least := s.least(p.grain); least > 0 {
+			if unseen == nil {
+				unseen = &candidate{}
+			}
+			unseen.upper += (least - 1) * p.buckets()
+		}
+	}
+	seen, covered := map[string]candidate{}, map[string]int64{}
+	for i, list := range lists {
+		var cutOff int64
+		if list.Others > 0 {
+			// A key that equals the cut-offs comes after the last key listed, since ties go by key.
+			last := list.Buckets[len(list.Buckets)-1]
+			if cutOff = int64(last.Sum); unseen == nil {
+				unseen = &candidate{key: last.Key + "\x00"}
+			}
+			unseen.key, unseen.upper = min(unseen.key, last.Key+"\x00"), unseen.upper+cutOff*int64(searches[i].shards)
+		}
+		for _, entry := range list.Buckets {
+			c := seen[entry.Key]
+			c.key, c.lower, c.exists = entry.Key, c.lower+int64(entry.Sum), c.exists || entry.Sum > 0 || s.split == layout.AllReaders
+			seen[entry.Key], covered[entry.Key] = c, covered[entry.Key]+cutOff
+		}
+	}
+	candidates := slices.Collect(maps.Values(seen))
+	for i, c := range candidates {
+		if candidates[i].upper = c.lower; unseen != nil {
+			candidates[i].upper += unseen.upper - covered[c.key]
+		}
+	}
+	return candidates, unseen, nil
+}
+
+func (s *survey) heavy(p piece) object {
+	if least := s.least(p.grain); least > 0 {
+		return object{"range": object{layout.HeavyField(s.metric): object{"gte": least}}}
+	}
+	return nil
+}
+
+// scan sums every key.
+func (s *survey) scan(ask ask) (candidates []candidate, err error) {
+	type key struct {
+		Key string `json:"key"`
+	}
+	grouping := object{"size": longestList, "sources": []object{{"key": object{"terms": object{"field": layout.Field(s.thing)}}}}}
+	for len(candidates) < MaxRows {
+		var page struct{ Buckets []listed[key] }
+		if !ask([]*search{{
+			step: "scan " + string(s.thing), selection: s.filters.selecting(s.whole, nil, s.thing), into: &page,
+			aggregation: object{"composite": grouping, "aggs": object{"sum": sum(layout.MetricField(layout.AllReaders, s.metric))}},
+		}}) {
+			return nil, errStopped
+		}
+		for _, entry := range page.Buckets {
+			candidates, grouping["after"] = append(candidates, candidate{entry.Key.Key, int64(entry.Sum), int64(entry.Sum), true}), entry.Key
+		}
+		if len(page.Buckets) < longestList {
+			return candidates, nil
+		}
+	}
+	return nil, model.Errorf(model.Invalid, "this ranking has over %d rows: shorten the range, or filter it", MaxRows)
+}
