@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"byline/internal/app"
 	"byline/internal/client"
 )
 
@@ -34,7 +35,7 @@ func (r *Remote) Connect() (*client.Client, error) {
 	if r.Token != "" && (r.URL != "" || r.Data == "") {
 		return client.New(wanted.String(), r.Token), nil
 	}
-	dir := cmp.Or(r.Data, defaultDataDir())
+	dir := cmp.Or(r.Data, app.DefaultDataDir())
 	local, err := readLine(dir, "url")
 	if err != nil {
 		return nil, fmt.Errorf("no server was found (%w): start `byline serve`, give its --data, or set BYLINE_URL and BYLINE_TOKEN", err)
@@ -101,5 +102,3 @@ func params(named map[string]string) url.Values {
 	}
 	return values
 }
-
-func defaultDataDir() string { return "" }
