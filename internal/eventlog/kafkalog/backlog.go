@@ -3,6 +3,7 @@ package kafkalog
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,93 +15,128 @@ import (
 const (
 	drainPoll      = 20 * time.Millisecond
 	observationTTL = 500 * time.Millisecond // however many reports there are, Kafka is asked twice a second
-	observeWait    = 250 * time.Millisecond // the most that a report waits for a new observation
+	observeWait    = time.Second            // the most that a report waits for a new observation
 )
 
-// Drain implements eventlog.Log.
+// Drain implements eventlog.Log. The live lane includes what customers wrote to the public topic.
 func (l *Log) Drain(ctx context.Context, lane eventlog.Lane, site string) error {
-	topic, partition := l.config.laneTopic(lane), l.partitionOf(site)
-	_, err := await(ctx, func() (any, error) {
-		ends, err := l.offsets.edges(topic, []int32{partition}, sarama.OffsetNewest)
-		for ; err == nil && ctx.Err() == nil; sleep(ctx, drainPoll) {
-			var positions map[int32]position
-			positions, err = l.offsets.positions(l.config.workerGroup(), topic, []int32{partition})
-			if err == nil && positions[partition].doneBefore(site) >= ends[partition] {
-				l.observers[lane].expire()
-				return nil, nil
+	if lane == eventlog.Live {
+		if err := l.drain(ctx, l.config.publicGroup(), l.config.PublicTopic(), site, nil); err != nil {
+			return err
+		}
+	}
+	if err := l.drain(ctx, l.config.workerGroup(), l.config.laneTopic(lane), site, []int32{l.partitionOf(site)}); err != nil {
+		return err
+	}
+	// The report that follows must not be told of the backlog that is now gone.
+	return persist(ctx, func() error { return l.observe(lane) })
+}
+
+// drain waits until a group is done with the site's records in some partitions of a topic, or in all.
+func (l *Log) drain(ctx context.Context, group, topic, site string, partitions []int32) error {
+	var ends map[int32]int64
+	err := persist(ctx, func() (err error) {
+		if partitions == nil {
+			if partitions, err = l.offsets.client.Partitions(topic); err != nil {
+				return err
 			}
 		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, unavailable(err)
+		ends, err = l.offsets.edges(topic, partitions, sarama.OffsetNewest)
+		return err
 	})
+	for ; err == nil; sleep(ctx, drainPoll) {
+		var positions map[int32]position
+		err = persist(ctx, func() (err error) {
+			positions, err = l.offsets.positions(group, topic, partitions)
+			return err
+		})
+		if err == nil && !slices.ContainsFunc(partitions, func(p int32) bool { return positions[p].progress().doneBefore(site) < ends[p] }) {
+			break
+		}
+	}
 	return err
 }
 
 // observer keeps the last look at a lane.
 type observer struct {
 	mu      sync.Mutex
-	waiting []waiting // by partition; replaced, never changed
-	expires time.Time
+	latest  observation
 	looking chan struct{} // closed when the look in progress ends; nil if there is none
-	waitEnd time.Time     // until when callers wait for that look
+	began   time.Time     // of the last look that a report started
 	failing bool
 }
 
-// waiting is what one partition held when it was observed.
-type waiting struct {
-	at    position
-	end   int64
-	since time.Time // when the first waiting record was appended, or else seen
-	seen  time.Time
+// observation is replaced, never changed.
+type observation struct {
+	seen         time.Time
+	lane, public []partitionState
 }
 
-func (o *observer) expire() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.expires = time.Time{}
+type partitionState struct {
+	progress
+	end    int64
+	unread time.Time // when the record at Read was appended, if there is one
+}
+
+// waiting returns how many records wait from the site's first on, and since when. The empty site means all.
+func (p partitionState) waiting(site string, seen time.Time) (records int64, since time.Time) {
+	first, since := p.Read, seen
+	if p.Read < p.end {
+		since = p.unread
+	}
+	for other, at := range p.Waiting {
+		if site == "" || site == other {
+			first, since = min(first, at.Offset), earlier(since, time.UnixMilli(at.Millis))
+		}
+	}
+	return max(p.end-first, 0), earlier(since, seen) // whatever the broker's clock says
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
 }
 
 // Backlog implements eventlog.Log. While Kafka is down it answers from the last observation,
 // whose Age goes on growing.
 func (l *Log) Backlog(ctx context.Context, lane eventlog.Lane, site string) (eventlog.Backlog, error) {
-	partitions := l.recent(ctx, lane)
+	observed := l.recent(ctx, lane)
 	if site != "" {
-		partitions = partitions[l.partitionOf(site):][:1]
+		observed.lane = observed.lane[l.partitionOf(site):][:1]
 	}
 	var backlog eventlog.Backlog
-	for _, partition := range partitions {
-		done, since := max(partition.at.offset, 0), partition.since
-		if site != "" && partition.at.doneBefore(site) >= partition.end { // only its neighbours wait
-			done, since = partition.end, partition.seen
-		}
-		backlog.Records += max(partition.end-done, 0)
+	for _, partition := range slices.Concat(observed.lane, observed.public) {
+		records, since := partition.waiting(site, observed.seen)
+		backlog.Records += records
 		backlog.Age = max(backlog.Age, time.Since(since))
 	}
 	return backlog, nil
 }
 
-// recent renews an expired observation, but waits for that only briefly, and not at all in an outage.
-func (l *Log) recent(ctx context.Context, lane eventlog.Lane) []waiting {
+// recent renews an old observation, but waits for that only briefly, and not at all in an outage.
+func (l *Log) recent(ctx context.Context, lane eventlog.Lane) observation {
 	o := &l.observers[lane]
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.looking == nil && time.Now().After(o.expires) {
-		looking := make(chan struct{})
-		o.looking, o.waitEnd, o.expires = looking, time.Now().Add(observeWait), time.Now().Add(observationTTL)
+	if time.Since(o.latest.seen) < observationTTL {
+		return o.latest
+	}
+	if o.looking == nil && time.Since(o.began) > observationTTL {
+		o.looking, o.began = make(chan struct{}), time.Now()
 		go func() {
-			defer close(looking)
-			err := l.observe(lane)
+			err := persist(context.Background(), func() error { return l.observe(lane) })
 			o.mu.Lock()
 			defer o.mu.Unlock()
 			if err != nil && !o.failing {
 				l.config.Logger.Warn("cannot see Kafka's backlog", "lane", lane.String(), "error", err)
 			}
+			close(o.looking)
 			o.looking, o.failing = nil, err != nil
 		}()
 	}
-	if looking, patience := o.looking, time.Until(o.waitEnd); looking != nil && !o.failing {
+	if looking, patience := o.looking, observeWait-time.Since(o.began); looking != nil && !o.failing {
 		o.mu.Unlock()
 		select {
 		case <-looking:
@@ -109,51 +145,70 @@ func (l *Log) recent(ctx context.Context, lane eventlog.Lane) []waiting {
 		}
 		o.mu.Lock()
 	}
-	return o.waiting
+	return o.latest
 }
 
-// observe looks at a lane. Calls for one lane do not overlap.
-func (l *Log) observe(lane eventlog.Lane) error {
-	o, topic, seen := &l.observers[lane], l.config.laneTopic(lane), time.Now()
+// observe looks at a lane. The public topic comes first, so that an event on its way from there is seen.
+func (l *Log) observe(lane eventlog.Lane) (err error) {
+	o := &l.observers[lane]
+	o.mu.Lock()
+	before, now := o.latest, observation{seen: time.Now()}
+	o.mu.Unlock()
+	if lane == eventlog.Live {
+		if now.public, err = l.observeTopic(l.config.publicGroup(), l.config.PublicTopic(), before.public); err != nil {
+			return err
+		}
+	}
+	if now.lane, err = l.observeTopic(l.config.workerGroup(), l.config.laneTopic(lane), before.lane); err != nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if now.seen.After(o.latest.seen) {
+		o.latest = now
+	}
+	return nil
+}
+
+func (l *Log) observeTopic(group, topic string, before []partitionState) ([]partitionState, error) {
 	partitions, err := l.offsets.client.Partitions(topic)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The ends come first: what is then found done was all that had been appended when the look began.
 	ends, err := l.offsets.edges(topic, partitions, sarama.OffsetNewest)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	positions, err := l.offsets.positions(l.config.workerGroup(), topic, partitions)
+	positions, err := l.offsets.positions(group, topic, partitions)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	observed := make([]waiting, len(partitions))
-	for _, partition := range partitions {
-		now := waiting{at: positions[partition], end: ends[partition], since: seen, seen: seen}
-		if first := max(now.at.offset, 0); first < now.end {
-			if int(partition) < len(o.waiting) && o.waiting[partition].at.offset == now.at.offset && first < o.waiting[partition].end {
-				now.since = o.waiting[partition].since
-			} else if now.since, err = l.appendedAt(partitionID{topic, partition}, first, seen); err != nil {
-				return err
+	states := make([]partitionState, len(partitions))
+	for _, number := range partitions {
+		now := partitionState{progress: positions[number].progress(), end: ends[number]}
+		switch {
+		case now.Read >= now.end:
+		case int(number) < len(before) && before[number].Read == now.Read && now.Read < before[number].end:
+			now.unread = before[number].unread
+		default:
+			if now.unread, err = l.appendedAt(partitionID{topic, number}, now.Read); err != nil {
+				return nil, err
 			}
 		}
-		observed[partition] = now
+		states[number] = now
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.waiting = observed
-	return nil
+	return states, nil
 }
 
-// appendedAt returns when the broker took a record, but no later than seen, whatever its clock says.
-func (l *Log) appendedAt(partition partitionID, offset int64, seen time.Time) (time.Time, error) {
+// appendedAt returns when the broker took a record.
+func (l *Log) appendedAt(partition partitionID, offset int64) (time.Time, error) {
 	batch, _, err := l.offsets.batchAt(partition, offset)
 	switch {
 	case errors.Is(err, sarama.ErrOffsetOutOfRange):
-		return seen.Add(-l.config.Retention), nil
-	case batch != nil && batch.MaxTimestamp.Before(seen):
-		return batch.MaxTimestamp, nil
+		return time.Now().Add(-l.config.Retention), nil
+	case err != nil:
+		return time.Time{}, err
 	}
-	return seen, err
+	return batch.MaxTimestamp, nil
 }

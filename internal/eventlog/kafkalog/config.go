@@ -60,11 +60,13 @@ func (c Config) withDefaults() Config {
 }
 
 func (c Config) laneTopic(lane eventlog.Lane) string { return c.Prefix + "-" + lane.String() + "-v1" }
-func (c Config) publicTopic() string                 { return c.Prefix + "-events-v1" }
 func (c Config) deadLetterTopic() string             { return c.Prefix + "-dead-letters-v1" }
 func (c Config) workerGroup() string                 { return c.Prefix + "-workers" }
 func (c Config) publicGroup() string                 { return c.Prefix + "-public" }
 func (c Config) replayGroup() string                 { return c.Prefix + "-replay" }
+
+// PublicTopic is the topic that customers' own producers write.
+func (c Config) PublicTopic() string { return c.Prefix + "-events-v1" }
 
 func (c Config) laneTopics() []string {
 	return []string{c.laneTopic(eventlog.Live), c.laneTopic(eventlog.Backfill)}
@@ -72,7 +74,7 @@ func (c Config) laneTopics() []string {
 
 func (c Config) topics() []migrations.Topic {
 	topics := []migrations.Topic{{Name: c.deadLetterTopic(), Partitions: 1, Replicas: c.Replicas, Retention: deadLetterRetention}}
-	for _, name := range append(c.laneTopics(), c.publicTopic(), c.CleanedTopic) {
+	for _, name := range append(c.laneTopics(), c.PublicTopic(), c.CleanedTopic) {
 		if name != "" {
 			topics = append(topics, migrations.Topic{Name: name, Partitions: c.Partitions, Replicas: c.Replicas, Retention: c.Retention})
 		}

@@ -2,6 +2,7 @@ package kafkalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,9 +16,7 @@ import (
 )
 
 const (
-	// laneBufferBytes is shared among a worker's partitions of a lane. A failing site stalls the
-	// others of its partition only once its records fill that partition's part.
-	laneBufferBytes = 48 << 20
+	laneBufferBytes = 48 << 20              // shared among a worker's partitions of a lane
 	commitPause     = 25 * time.Millisecond // caps the rate of commits, and adds little to a Drain
 )
 
@@ -31,7 +30,9 @@ type worker struct {
 	log     *Log
 	handler eventlog.Handler
 
+	resumed    map[partitionID]position
 	buffers    map[partitionID]*buffer
+	expired    chan error // ends the share, so that the next one reports the loss
 	dispatcher *dispatch.Dispatcher
 	progressed chan struct{}
 	committer  sync.WaitGroup
@@ -50,9 +51,11 @@ func (w *worker) Setup(session sarama.ConsumerGroupSession) error {
 		return err
 	}
 	w.buffers, w.committed, w.progressed = map[partitionID]*buffer{}, map[partitionID]position{}, make(chan struct{}, 1)
+	w.resumed, w.expired = starts, make(chan error, 1)
 	for partition, start := range starts {
-		w.buffers[partition] = newBuffer(start, laneBufferBytes/len(owned))
+		w.buffers[partition] = newBuffer(start.offset, laneBufferBytes/len(owned))
 	}
+	config.Logger.Info("took a share of the sites", "partitions", len(owned), "of", w.log.partitions)
 	owns := func(site string) bool { return slices.Contains(owned, w.log.partitionOf(site)) }
 	ctx := session.Context()
 	w.dispatcher = dispatch.Start(ctx, w.handler, owns, w, config.Logger)
@@ -70,12 +73,15 @@ func (w *worker) Setup(session sarama.ConsumerGroupSession) error {
 }
 
 func (w *worker) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
-	ctx, buffer := session.Context(), w.buffers[partitionID{claim.Topic(), claim.Partition()}]
+	ctx, partition := session.Context(), partitionID{claim.Topic(), claim.Partition()}
+	buffer, resumed := w.buffers[partition], w.resumed[partition].progress()
 	lane := eventlog.Lane(slices.Index(w.log.config.laneTopics(), claim.Topic()))
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
+		case err := <-w.expired:
+			return err
 		case message, open := <-claim.Messages():
 			if !open {
 				return nil
@@ -87,14 +93,20 @@ func (w *worker) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 				return fmt.Errorf("offset %d is in the wrong partition for its site: only Byline may write this topic, "+
 					"and its number of partitions must not change", message.Offset)
 			}
-			if buffer.add(ctx, site, message.Offset, message.Value) {
+			if message.Offset < resumed.doneBefore(site) { // only a neighbour held the offset back
+				buffer.pass(message.Offset)
+			} else if buffer.add(ctx, site, recordOf(message)) {
 				w.dispatcher.Wake(dispatch.Queue{Lane: lane, Site: site})
 			}
+			notify(w.progressed) // even if this site fails, its neighbours are done up to here
 		}
 	}
 }
 
 func (w *worker) Cleanup(session sarama.ConsumerGroupSession) error {
+	if w.buffers == nil { // Setup failed
+		return nil
+	}
 	w.dispatcher.Wait()
 	w.committer.Wait()
 	if err := w.commit(session); err != nil {
@@ -107,7 +119,7 @@ func (w *worker) Cleanup(session sarama.ConsumerGroupSession) error {
 func (w *worker) commit(session sarama.ConsumerGroupSession) error {
 	moved := map[partitionID]position{}
 	for partition, buffer := range w.buffers {
-		if at := buffer.position(); at != w.committed[partition] {
+		if at := buffer.progress().position(); at != w.committed[partition] {
 			moved[partition] = at
 		}
 	}
@@ -121,18 +133,38 @@ func (w *worker) commit(session sarama.ConsumerGroupSession) error {
 	return nil
 }
 
-func (w *worker) bufferOf(queue dispatch.Queue) *buffer {
-	return w.buffers[partitionID{w.log.config.laneTopic(queue.Lane), w.log.partitionOf(queue.Site)}]
+func (w *worker) partitionOf(queue dispatch.Queue) partitionID {
+	return partitionID{w.log.config.laneTopic(queue.Lane), w.log.partitionOf(queue.Site)}
 }
 
 // Peek implements dispatch.Source.
 func (w *worker) Peek(queue dispatch.Queue) ([][]byte, error) {
-	return w.bufferOf(queue).peek(queue.Site), nil
+	partition := w.partitionOf(queue)
+	return w.buffers[partition].peek(queue.Site, func(missing gap) (records []record, err error) {
+		for next := missing.from.Offset; len(records) == 0; {
+			messages, err := w.log.offsets.read(partition, next, missing.to, dispatch.MaxBatchBytes)
+			if errors.Is(err, sarama.ErrOffsetOutOfRange) {
+				select {
+				case w.expired <- err:
+				default:
+				}
+			}
+			if err != nil {
+				return nil, err
+			}
+			for _, message := range messages {
+				if next = message.Offset + 1; string(message.Key) == queue.Site {
+					records = append(records, recordOf(message))
+				}
+			}
+		}
+		return records, nil
+	})
 }
 
 // Done implements dispatch.Source.
-func (w *worker) Done(queue dispatch.Queue, records [][]byte) error {
-	w.bufferOf(queue).remove(queue.Site, len(records))
+func (w *worker) Done(queue dispatch.Queue, _ [][]byte) error {
+	w.buffers[w.partitionOf(queue)].done(queue.Site)
 	notify(w.progressed)
 	return nil
 }

@@ -80,8 +80,8 @@ func (l *Log) joinGroup(ctx context.Context, name string, topics []string, membe
 
 // resume returns where a new share starts in each partition. The driver would skip what is
 // missing without a word, so the group's positions are checked against what Kafka still has.
-func (l *Log) resume(group string, session sarama.ConsumerGroupSession) (map[partitionID]int64, error) {
-	starts := map[partitionID]int64{}
+func (l *Log) resume(group string, session sarama.ConsumerGroupSession) (map[partitionID]position, error) {
+	starts := map[partitionID]position{}
 	var losses []string
 	for topic, partitions := range session.Claims() {
 		positions, err := l.offsets.positions(group, topic, partitions)
@@ -93,14 +93,14 @@ func (l *Log) resume(group string, session sarama.ConsumerGroupSession) (map[par
 			return nil, err
 		}
 		for _, partition := range partitions {
-			start := max(positions[partition].offset, 0)
+			start := position{max(positions[partition].offset, 0), positions[partition].note}
 			if loss := describeLoss(positions[partition].offset, oldest[partition], newest[partition]); loss != "" {
 				losses = append(losses, fmt.Sprintf("in partition %d of %s, %s", partition, topic, loss))
-				start = oldest[partition]
+				start = position{offset: oldest[partition]}
 			}
 			starts[partitionID{topic, partition}] = start
-			session.MarkOffset(topic, partition, start, "")  // only moves forward
-			session.ResetOffset(topic, partition, start, "") // only moves back
+			session.MarkOffset(topic, partition, start.offset, "")  // only moves forward
+			session.ResetOffset(topic, partition, start.offset, "") // only moves back
 		}
 	}
 	if len(losses) == 0 {
@@ -112,11 +112,7 @@ func (l *Log) resume(group string, session sarama.ConsumerGroupSession) (map[par
 			"then send or import them again: what was already counted is not counted twice", ErrRecordsLost, loss)
 	}
 	l.config.Logger.Error("going on without records that are missing from Kafka", "group", group, "loss", loss)
-	accepted := map[partitionID]position{}
-	for partition, start := range starts {
-		accepted[partition] = position{offset: start}
-	}
-	return starts, l.offsets.commit(group, session, accepted)
+	return starts, l.offsets.commit(group, session, starts)
 }
 
 func describeLoss(committed, oldest, newest int64) string {

@@ -57,20 +57,20 @@ func (l *Log) open(ctx context.Context) (err error) {
 	defer cancel()
 	err = ctx.Err()
 	dispatch.Retry(ctx, l.config.Logger, "wait for Kafka's topics", func() error {
-		err = errors.Join(l.observe(eventlog.Live), l.observe(eventlog.Backfill))
+		err = persist(ctx, func() error { return errors.Join(l.observe(eventlog.Live), l.observe(eventlog.Backfill)) })
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	live, backfill := len(l.observers[eventlog.Live].waiting), len(l.observers[eventlog.Backfill].waiting)
+	live, backfill := len(l.observers[eventlog.Live].latest.lane), len(l.observers[eventlog.Backfill].latest.lane)
 	if live != backfill {
 		return model.Errorf(model.Invalid, "the topics %q have %d and %d partitions, but need the same number", l.config.laneTopics(), live, backfill)
 	}
 	l.partitions = int32(live)
 	for _, lane := range eventlog.Lanes {
 		l.senders[lane], err = openSender(l.config, func(topic string) sarama.Partitioner {
-			if slices.Contains(l.config.laneTopics(), topic) {
+			if slices.Contains(l.config.laneTopics(), topic) || topic == l.config.deadLetterTopic() {
 				return sarama.NewManualPartitioner(topic)
 			}
 			return sarama.NewMurmur2Partitioner(topic) // as customers' Java clients do
@@ -125,20 +125,26 @@ func unavailable(err error) error {
 }
 
 // await runs a call of the driver, which takes no context, and gives up on it when ctx ends.
-func await[T any](ctx context.Context, call func() (T, error)) (T, error) {
-	var result, none T
+// The call goes on, so after an error the caller must not read what it sets.
+func await(ctx context.Context, call func() error) error {
 	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = call()
-		done <- err
-	}()
+	go func() { done <- call() }()
 	select {
 	case err := <-done:
-		return result, err
+		return err
 	case <-ctx.Done():
-		return none, context.Cause(ctx)
+		return ctx.Err()
 	}
+}
+
+// persist awaits a call, and repeats it for a moment: leaders change, and brokers close idle connections.
+func persist(ctx context.Context, call func() error) error {
+	for deadline := time.Now().Add(sendTimeout); ctx.Err() == nil; sleep(ctx, retryPause) {
+		if err := await(ctx, call); err == nil || ctx.Err() == nil && time.Now().After(deadline) {
+			return unavailable(err)
+		}
+	}
+	return ctx.Err()
 }
 
 func sleep(ctx context.Context, pause time.Duration) {

@@ -7,9 +7,6 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// fetchVersion is the last version of the fetch request that names topics.
-const fetchVersion = 12
-
 // offsets asks Kafka where partitions begin and end, and reads and moves groups' positions.
 type offsets struct {
 	client sarama.Client
@@ -67,6 +64,7 @@ func (o *offsets) edges(topic string, partitions []int32, which int64) (edges ma
 		}
 		if requests[leader] == nil {
 			requests[leader] = sarama.NewOffsetRequest(o.client.Config().Version)
+			requests[leader].IsolationLevel = sarama.ReadCommitted // an open transaction has acknowledged nothing
 		}
 		requests[leader].AddBlock(topic, partition, which, 1)
 	}
@@ -103,35 +101,6 @@ func (o *offsets) refreshAfter(err *error, topic string) {
 		*err = fmt.Errorf("topic %s: %w", topic, *err)
 		_ = o.client.RefreshMetadata(topic) // if this fails too, so does the caller's next attempt
 	}
-}
-
-// batchAt returns the committed batch that holds an offset, or nil, and whether consumers skip it:
-// a transaction's marker, or part of one that was aborted.
-func (o *offsets) batchAt(partition partitionID, offset int64) (batch *sarama.RecordBatch, hidden bool, err error) {
-	defer o.refreshAfter(&err, partition.topic)
-	leader, epoch, err := o.client.LeaderAndEpoch(partition.topic, partition.number)
-	if err != nil {
-		return nil, false, err
-	}
-	// Kafka sends the first batch whole, however low the limit.
-	request := &sarama.FetchRequest{Version: fetchVersion, MaxBytes: 1, SessionEpoch: -1, Isolation: sarama.ReadCommitted}
-	request.AddBlock(partition.topic, partition.number, offset, 1, epoch)
-	response, err := leader.Fetch(request)
-	if err != nil {
-		return nil, false, redial(leader, err)
-	}
-	block := response.GetBlock(partition.topic, partition.number)
-	if block == nil {
-		return nil, false, sarama.ErrIncompleteResponse
-	}
-	if len(block.RecordsSet) == 0 || block.RecordsSet[0].RecordBatch == nil {
-		return nil, false, refusal(block.Err)
-	}
-	batch = block.RecordsSet[0].RecordBatch
-	for _, aborted := range block.AbortedTransactions {
-		hidden = hidden || batch.IsTransactional && aborted.ProducerID == batch.ProducerID && aborted.FirstOffset <= batch.FirstOffset
-	}
-	return batch, hidden || batch.Control, nil
 }
 
 // withCoordinator calls a group's coordinator, and looks for another after a failure.

@@ -1,7 +1,6 @@
 package kafkalog
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -21,13 +20,17 @@ const (
 	idleAfter = time.Second
 )
 
+// SecretHeader is the header in which a producer may send a write key.
+const SecretHeader = "byline-key"
+
 // Message is what a customer's producer wrote to the public topic.
 type Message struct {
 	Key, Value []byte
-	Partition  int32
-	Offset     int64
-	// Time is when Kafka first received it, also after a redelivery or a replay.
-	Time time.Time
+	Secret     string // the value of SecretHeader
+	// Source is the partition/offset where Kafka first received it, and Time is when.
+	// They are the same after a redelivery or a replay.
+	Source string
+	Time   time.Time
 }
 
 // Rejection sends a message to the dead-letter topic.
@@ -40,7 +43,7 @@ type Rejection struct {
 // Each call gets the next messages of one partition; calls for different partitions run at once.
 // After an error the same messages are offered again, with back-off, and a crash may also repeat them.
 func (l *Log) ConsumePublic(ctx context.Context, accept func(context.Context, []Message) ([]Rejection, error)) error {
-	return l.consumeGroup(ctx, l.config.publicGroup(), []string{l.config.publicTopic()}, publicReader{l, accept})
+	return l.consumeGroup(ctx, l.config.publicGroup(), []string{l.config.PublicTopic()}, publicReader{l, accept})
 }
 
 // publicReader is a member of the public topic's group.
@@ -62,16 +65,20 @@ func (r publicReader) ConsumeClaim(session sarama.ConsumerGroupSession, claim sa
 		dispatch.Retry(ctx, r.config.Logger, task, attempt, "topic", partition.topic, "partition", partition.number)
 	}
 	for next, open := claim.InitialOffset(), true; open && ctx.Err() == nil; {
-		var messages []Message
+		var stored []*sarama.ConsumerMessage
 		committed := next
-		if messages, open = gather(ctx, claim.Messages()); len(messages) > 0 {
+		if stored, open = gather(ctx, claim.Messages()); len(stored) > 0 {
+			messages := make([]Message, len(stored))
+			for i := range stored {
+				messages[i] = messageOf(stored[i])
+			}
 			var rejections []Rejection
 			retry("accept public events", func() (err error) {
 				rejections, err = r.accept(ctx, messages)
 				return err
 			})
 			retry("write dead letters", func() error { return r.bury(ctx, rejections) })
-			next = max(next, messages[len(messages)-1].Offset+1)
+			next = max(next, stored[len(stored)-1].Offset+1)
 		} else if open {
 			next = r.skipHidden(partition, next, claim.HighWaterMarkOffset())
 		}
@@ -98,7 +105,7 @@ func (l *Log) skipHidden(partition partitionID, next, end int64) int64 {
 }
 
 // gather returns the next batch, which is empty if the partition is quiet, and whether more can come.
-func gather(ctx context.Context, from <-chan *sarama.ConsumerMessage) (messages []Message, open bool) {
+func gather(ctx context.Context, from <-chan *sarama.ConsumerMessage) (messages []*sarama.ConsumerMessage, open bool) {
 	enough := time.NewTimer(idleAfter)
 	defer enough.Stop()
 	for size := 0; size < publicBatchBytes && len(messages) < publicBatchMessages; {
@@ -115,21 +122,21 @@ func gather(ctx context.Context, from <-chan *sarama.ConsumerMessage) (messages 
 				enough.Reset(publicBatchWait)
 			}
 			size += len(message.Key) + len(message.Value)
-			messages = append(messages, Message{message.Key, message.Value, message.Partition, message.Offset, firstReceived(message)})
+			messages = append(messages, message)
 		}
 	}
 	return messages, true
 }
 
 // PublishCleaned writes one message for each value to Config.CleanedTopic, and does nothing if there is none.
-// After an error, some may have been written.
+// It keeps the values. After an error, some may have been written.
 func (l *Log) PublishCleaned(ctx context.Context, key string, values [][]byte) error {
 	if l.config.CleanedTopic == "" {
 		return nil
 	}
 	messages := make([]*sarama.ProducerMessage, len(values))
 	for i, value := range values {
-		messages[i] = &sarama.ProducerMessage{Topic: l.config.CleanedTopic, Key: sarama.StringEncoder(key), Value: sarama.ByteEncoder(bytes.Clone(value))}
+		messages[i] = &sarama.ProducerMessage{Topic: l.config.CleanedTopic, Key: sarama.StringEncoder(key), Value: sarama.ByteEncoder(value)}
 	}
 	return l.sendAside(ctx, messages)
 }

@@ -55,9 +55,9 @@ func (s *sender) send(ctx context.Context, messages []*sarama.ProducerMessage) e
 	defer cancel()
 	err := s.room.Acquire(limited, size)
 	if err == nil {
-		_, err = await(limited, func() (any, error) {
+		err = await(limited, func() error {
 			defer s.room.Release(size)
-			return nil, s.producer.SendMessages(messages)
+			return s.producer.SendMessages(messages)
 		})
 	}
 	if err != nil && ctx.Err() != nil {
@@ -73,8 +73,8 @@ func (s *sender) send(ctx context.Context, messages []*sarama.ProducerMessage) e
 func (s *sender) close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), sendTimeout)
 	defer cancel()
-	_, err := await(ctx, func() (any, error) {
-		return nil, errors.Join(s.room.Acquire(context.Background(), inFlightBytes), s.producer.Close())
+	err := await(ctx, func() error {
+		return errors.Join(s.room.Acquire(context.Background(), inFlightBytes), s.producer.Close())
 	})
 	return errors.Join(unavailable(err), s.client.Close())
 }
