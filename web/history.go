@@ -12,7 +12,7 @@ import (
 
 const (
 	overviewArticles = 10
-	overviewListRows = 6
+	overviewListRows = 8
 )
 
 type historyPage struct {

@@ -13,7 +13,7 @@ import (
 const (
 	windowParam = "window"
 
-	liveArticles = 20
+	liveArticles = 15
 	wallArticles = 10
 	liveListRows = 6
 )
@@ -27,9 +27,9 @@ type window struct {
 
 func windows(now time.Time) []window {
 	return []window{
-		{"", "Right now", newsroom.ActiveSpan, model.Visitors, "Readers", "Nobody in the last 5 minutes."},
-		{"hour", "Last hour", "1h", model.PageViews, "Views", "Nothing in the last hour."},
-		{"today", "Today", model.Date(now).String(), model.PageViews, "Views", "Nothing today."},
+		{"", "Right now", newsroom.ActiveSpan, model.Visitors, "Readers", "None in the last 5 minutes."},
+		{"hour", "Last hour", "1h", model.PageViews, "Views", "None in the last hour."},
+		{"today", "Today", model.Date(now).String(), model.PageViews, "Views", "None today."},
 	}
 }
 

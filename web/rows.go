@@ -58,9 +58,6 @@ func (v *visit) rows(thing model.Thing, metric model.Metric, totals query.Figure
 			Filter: v.filter(thing, key), Details: v.detailsLink(thing, key),
 			Value: spell(metric, value), Share: share(value, totals.Of(metric)), Bar: 100 * value / most,
 		}
-		if thing == model.Channel {
-			r.Channel = key
-		}
 		if r.Metas != nil {
 			v.describe(&r, r.Metas)
 		}

@@ -54,7 +54,7 @@ func (v *visit) overview(ctx context.Context) (overview, query.Summary, error) {
 	o := overview{Period: spellPeriod(compared.Summary), NoPrevious: compared.NoPrevious}
 	var before query.Figures
 	if previous := compared.Previous; previous != nil && previous.Totals == (query.Figures{}) {
-		o.NoPrevious = "nothing was recorded in " + spellPeriod(previous.Summary)
+		o.NoPrevious = "the previous period is empty"
 	} else if previous != nil {
 		before, o.Previous = previous.SoFar, spellPeriod(previous.Summary)
 		for i, point := range timelinePoints(previous.Timeline, metric)[:min(len(points), len(previous.Rows))] {

@@ -11,8 +11,11 @@ import (
 // Size is the width and height of the square. Labels and tips are placed in percent.
 const Size = 1000
 
-// Fewer points than this make no line.
-const minLinePoints = 3
+const (
+	minLinePoints = 3 // fewer make no line
+	minSparkBars  = 12
+	minSparkScale = 5 // so that a single view is no spike
+)
 
 // State says how much is known of a bucket.
 type State uint8
@@ -139,26 +142,26 @@ func tip(point Point, style Style, x, y float64) Tip {
 	return t
 }
 
-// Spark is a chart too small for axes. Its last bucket is unfinished.
-type Spark struct{ Area, Line, Open string }
+// Spark is a bar chart too small for axes. Open is its last bucket, which is unfinished.
+type Spark struct{ Bars, Open string }
 
 // Sparkline draws values on a scale of their own.
 func Sparkline(values []int64) Spark {
-	most := int64(1)
+	most := int64(minSparkScale)
 	for _, value := range values {
 		most = max(most, value)
 	}
 	var whole, open path
+	width := Size / float64(max(minSparkBars, len(values)))
 	for i, value := range values {
-		x, y := Size*float64(i)/float64(max(1, len(values)-1)), Size-Size*float64(value)/float64(most)
-		if i < len(values)-1 {
-			whole.to(x, y)
+		bars, left := &whole, Size-width*float64(len(values)-i)
+		if i == len(values)-1 {
+			bars = &open
 		}
-		if i >= len(values)-2 {
-			open.to(x, y)
-		}
+		const stub = Size / 30 // an empty bucket still shows the baseline
+		bars.bar(left+width/4, left+width, Size-max(stub, Size*float64(value)/float64(most)))
 	}
-	return Spark{whole.area(), string(whole), string(open)}
+	return Spark{string(whole), string(open)}
 }
 
 func percent(coordinate float64) float64 { return math.Round(1e4*coordinate/Size) / 100 }
