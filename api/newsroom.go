@@ -15,7 +15,7 @@ import (
 // NewsroomDeps is what the routes of this file, and those of users, work with.
 type NewsroomDeps struct {
 	Accounts *accounts.Accounts
-	Desk     *newsroom.Desk
+	Desk     newsroom.Desk
 }
 
 func (s *server) newsroomRoutes() []route {

@@ -129,12 +129,12 @@ func details(v *visit) error {
 }
 
 func (v *visit) about(ctx context.Context, page string) (about, query.Summary, error) {
-	ranking, err := v.Desk.Top(ctx, v.question, model.Page)
-	if err != nil || len(ranking.Rows) == 0 || ranking.Rows[0].Metas == nil {
+	article, err := v.Desk.Describe(ctx, query.Question{Sites: v.Scope.sites}, page)
+	if err != nil {
 		return about{}, query.Summary{}, err
 	}
-	metas := *ranking.Rows[0].Metas
-	a := about{Metas: metas, URL: ranking.Rows[0].Key}
+	metas := *article.Metas
+	a := about{Metas: metas, URL: article.Key}
 	linked := func(thing model.Thing, key string) option { return option{Label: key, URL: v.detailsLink(thing, key)} }
 	for _, author := range metas.Authors {
 		a.Authors = append(a.Authors, linked(model.Author, author))

@@ -89,9 +89,6 @@ func (v *visit) readersCard(ctx context.Context) (readersCard, query.Summary, er
 		return readersCard{}, query.Summary{}, err
 	}
 	points := timelinePoints(query.Timeline{Summary: readers.Summary, Interval: query.Minute, Rows: readers.Rows}, model.PageViews)
-	if len(points) > 0 {
-		points = points[1:] // the range begins within this minute
-	}
 	return readersCard{
 		Active: readers.Active, Known: readers.Active > 0 || !v.lags(readers.Summary),
 		Chart: chart.Draw(points, chart.Style{Label: "Views by the minute", Unit: "Views", Bars: true, Spell: number}),

@@ -37,7 +37,7 @@ const (
 type Deps struct {
 	Catalog  *catalog.Catalog
 	Accounts *accounts.Accounts
-	Desk     *newsroom.Desk
+	Desk     newsroom.Desk
 	Status   status.Reader
 	Logger   *slog.Logger
 	Clock    model.Clock

@@ -5,7 +5,7 @@ paths:
       - &siteFilter {name: site, in: query, description: A filter., schema: {$ref: "#/components/schemas/Texts"}}
     get: &readers
       summary: Counts the readers of the last 5 minutes
-      description: Takes filters, but no range. Answers under /now are shared for 2 seconds.
+      description: Takes filters, but no range.
       x-needs: read
       parameters: [&question {$ref: "#/components/parameters/question"}]
       responses:

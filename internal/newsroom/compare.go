@@ -26,7 +26,7 @@ type Previous struct {
 }
 
 // Compare gives a timeline with its previous period.
-func (d *Desk) Compare(ctx context.Context, q query.Question) (*Comparison, error) {
+func (d Desk) Compare(ctx context.Context, q query.Question) (*Comparison, error) {
 	current, err := d.Timeline(ctx, q)
 	if err != nil {
 		return nil, err
@@ -40,13 +40,13 @@ func (d *Desk) Compare(ctx context.Context, q query.Question) (*Comparison, erro
 	return comparison, err
 }
 
-func (d *Desk) previous(ctx context.Context, q query.Question, current query.Summary) (*Previous, error) {
+func (d Desk) previous(ctx context.Context, q query.Question, current query.Summary) (*Previous, error) {
 	q, back := periodBefore(q, current, d.Now(q.Sites))
 	var whole, part *query.Timeline
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { whole, err = d.Timeline(ctx, q); return err })
 	if end := reached(current); end.Before(current.To) && end.After(current.From) {
-		group.Go(func() (err error) { part, err = d.Timeline(ctx, between(q, q.From, instant(back(end)))); return err })
+		group.Go(func() (err error) { part, err = d.Timeline(ctx, between(q, q.From, instant(back(end).Truncate(time.Second)))); return err })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package newsroom
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,12 +15,13 @@ import (
 const (
 	// ActiveSpan is how recently a reader must have been seen to count as active.
 	ActiveSpan = "5m"
-	pulseSpan  = "30m"
 	// MaxLiveRows bounds a live list, as each of its pages has a timeline.
 	MaxLiveRows = 100
-	// A trend covers the list's range, but at least this, and in 5-minute steps up to maxFineTrend.
-	minTrend     = time.Hour
-	maxFineTrend = 3 * time.Hour
+
+	pulseMinutes = 30
+	// A trend covers the list's range, but at least minTrend. Up to maxFineTrend it goes by the 5 minutes.
+	minTrend, maxFineTrend = time.Hour, 3 * time.Hour
+	maxHourlyTrend         = 48 * time.Hour
 )
 
 // Readers says who is reading now. Its summary covers ActiveSpan.
@@ -31,23 +33,17 @@ type Readers struct {
 }
 
 // Readers counts the active readers.
-func (d *Desk) Readers(ctx context.Context, q query.Question) (*Readers, error) {
-	q.To, q.Interval = "", query.Minute
-	return shared(ctx, d, "readers", q, func(ctx context.Context) (*Readers, time.Duration, error) {
-		var active, pulse *query.Timeline
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() (err error) { active, err = d.Timeline(ctx, between(q, ActiveSpan, "")); return err })
-		group.Go(func() (err error) { pulse, err = d.Timeline(ctx, between(q, pulseSpan, "")); return err })
-		if err := group.Wait(); err != nil {
-			return nil, 0, err
-		}
-		return &Readers{Summary: active.Summary, Active: active.Totals.Visitors, Rows: pulse.Rows}, liveAge, nil
-	})
-}
-
-func between(q query.Question, from, to string) query.Question {
-	q.From, q.To = from, to
-	return q
+func (d Desk) Readers(ctx context.Context, q query.Question) (*Readers, error) {
+	q.Interval = query.Minute
+	var active, pulse *query.Timeline
+	since := d.Clock().Truncate(time.Minute).Add(-(pulseMinutes - 1) * time.Minute)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { active, err = d.Timeline(ctx, between(q, ActiveSpan, "")); return err })
+	group.Go(func() (err error) { pulse, err = d.Timeline(ctx, between(q, instant(since), "")); return err })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return &Readers{Summary: active.Summary, Active: active.Totals.Visitors, Rows: pulse.Rows}, nil
 }
 
 // LiveRow is a row of a live list. Only pages have a trend.
@@ -63,42 +59,48 @@ type LiveList struct {
 }
 
 // Live ranks a thing, by default by its active readers.
-func (d *Desk) Live(ctx context.Context, q query.Question, thing model.Thing) (*LiveList, error) {
+func (d Desk) Live(ctx context.Context, q query.Question, thing model.Thing) (*LiveList, error) {
 	if q.Limit > MaxLiveRows {
 		return nil, model.Errorf(model.Invalid, "a live list has at most %d rows: use /top for more", MaxLiveRows)
 	}
 	q.From, q.Sort = cmp.Or(q.From, ActiveSpan), cmp.Or(q.Sort, model.Visitors)
-	return shared(ctx, d, "live "+string(thing), q, func(ctx context.Context) (*LiveList, time.Duration, error) {
-		ranking, err := d.Top(ctx, q, thing)
-		if err != nil {
-			return nil, 0, err
+	ranking, err := d.Top(ctx, q, thing)
+	if err != nil {
+		return nil, err
+	}
+	var trends map[string]query.Trend
+	if thing == model.Page && len(ranking.Rows) > 0 {
+		if trends, err = d.trends(ctx, q, ranking); err != nil {
+			return nil, err
 		}
-		list := &LiveList{Summary: ranking.Summary, Rows: make([]LiveRow, len(ranking.Rows))}
-		for i, row := range ranking.Rows {
-			list.Rows[i].Row = row
+	}
+	list := &LiveList{Summary: ranking.Summary, Rows: make([]LiveRow, len(ranking.Rows))}
+	for i, row := range ranking.Rows {
+		if trend, found := trends[row.Key]; found {
+			list.Rows[i].Trend = &trend
 		}
-		if thing == model.Page && len(list.Rows) > 0 {
-			err = d.addTrends(ctx, q, list)
-		}
-		return list, liveAge, err
-	})
+		list.Rows[i].Row = row
+	}
+	return list, nil
 }
 
-func (d *Desk) addTrends(ctx context.Context, q query.Question, list *LiveList) error {
-	end := reached(list.Summary)
-	switch span := end.Sub(list.From); {
+func (d Desk) trends(ctx context.Context, q query.Question, ranking *query.Ranking) (map[string]query.Trend, error) {
+	end := reached(ranking.Summary)
+	if end.Before(ranking.To) { // leave out what is still to come
+		q.To = instant(end.Truncate(slot).Add(slot))
+	}
+	switch span := end.Sub(ranking.From); {
 	case span < minTrend:
-		q.From, q.Interval = instant(end.Add(-minTrend).Truncate(5*time.Minute)), query.FiveMinutes
+		q.From, q.Interval = instant(end.Truncate(slot).Add(-minTrend)), query.FiveMinutes
 	case span <= maxFineTrend:
 		q.Interval = query.FiveMinutes
+	case span <= maxHourlyTrend:
+		q.Interval = query.Hour
 	}
-	pages := make([]string, len(list.Rows))
-	for i, row := range list.Rows {
+	pages := make([]string, len(ranking.Rows))
+	for i, row := range ranking.Rows {
 		pages[i] = row.Key
 	}
-	trends, err := d.Trends(ctx, q, pages)
-	for i, page := range pages {
-		list.Rows[i].Trend = new(trends[page])
-	}
-	return err
+	slices.Sort(pages)
+	return d.Trends(ctx, q, pages)
 }

@@ -34,7 +34,7 @@ type OutputRanking struct {
 func HasOutput(thing model.Thing) bool { return thing == model.Author || thing == model.Section }
 
 // Output ranks authors or sections as Top does, and says what each published in the range.
-func (d *Desk) Output(ctx context.Context, q query.Question, thing model.Thing) (*OutputRanking, error) {
+func (d Desk) Output(ctx context.Context, q query.Question, thing model.Thing) (*OutputRanking, error) {
 	if !HasOutput(thing) {
 		return nil, model.Errorf(model.Invalid, "a %s publishes nothing: use author or section", thing)
 	}

@@ -25,7 +25,7 @@ type Standing struct {
 }
 
 // Standing finds where a page stands in its section.
-func (d *Desk) Standing(ctx context.Context, q query.Question, page string) (*Standing, error) {
+func (d Desk) Standing(ctx context.Context, q query.Question, page string) (*Standing, error) {
 	own, err := d.Top(ctx, everyRow(q.With(model.Page, page)), model.Page)
 	if err != nil {
 		return nil, err

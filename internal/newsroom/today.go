@@ -48,48 +48,40 @@ func onTheClock(t time.Time, day model.Day) time.Duration {
 }
 
 // Today compares today with a normal same weekday.
-func (d *Desk) Today(ctx context.Context, q query.Question) (*Today, error) {
+func (d Desk) Today(ctx context.Context, q query.Question) (*Today, error) {
 	now := d.Now(q.Sites)
 	day := model.Date(now)
 	q = between(q, day.String(), day.String())
 	q.Interval = query.FiveMinutes
-	return shared(ctx, d, "today", q, func(ctx context.Context) (*Today, time.Duration, error) {
-		var current *query.Timeline
-		past := make([]pastDay, NormalWeeks)
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() (err error) { current, err = d.Timeline(ctx, q); return err })
-		for i := range past {
-			group.Go(func() (err error) { past[i], err = d.pastDay(ctx, q, day-model.Day(7*(i+1))); return err })
-		}
-		if err := group.Wait(); err != nil {
-			return nil, 0, err
-		}
-		past = slices.DeleteFunc(past, func(day pastDay) bool { return len(day) == 0 })
-		return compareDays(current, past, model.Calendar{Zone: now.Location()}, day), liveAge, nil
-	})
+	var current *query.Timeline
+	past := make([]pastDay, NormalWeeks)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { current, err = d.Timeline(ctx, q); return err })
+	for i := range past {
+		group.Go(func() (err error) { past[i], err = d.pastDay(ctx, q, day-model.Day(7*(i+1))); return err })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	past = slices.DeleteFunc(past, func(day pastDay) bool { return len(day) == 0 })
+	return compareDays(current, past, model.Calendar{Zone: now.Location()}, day), nil
 }
 
-func (d *Desk) pastDay(ctx context.Context, q query.Question, day model.Day) (pastDay, error) {
-	q = between(q, day.String(), day.String())
-	return shared(ctx, d, "past day", q, func(ctx context.Context) (pastDay, time.Duration, error) {
-		timeline, err := d.Timeline(ctx, q)
-		if model.CodeOf(err) == model.Invalid { // past retention; any other fault in q fails today's question too
-			return nil, pastAge, nil
+func (d Desk) pastDay(ctx context.Context, q query.Question, day model.Day) (pastDay, error) {
+	timeline, err := d.Views(ctx, between(q, day.String(), day.String()))
+	if model.CodeOf(err) == model.Invalid { // past retention; any other fault in q fails today's question too
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	views := pastDay{}
+	for _, point := range timeline.Rows {
+		if point.PageViews > 0 {
+			views[onTheClock(point.Time, day)] = point.PageViews
 		}
-		if err != nil {
-			return nil, 0, err
-		}
-		views := pastDay{}
-		for _, point := range timeline.Rows {
-			if point.PageViews > 0 {
-				views[onTheClock(point.Time, day)] = point.PageViews
-			}
-		}
-		if timeline.Settling || len(views) == 0 { // an import may be about to fill it
-			return views, liveAge, nil
-		}
-		return views, pastAge, nil
-	})
+	}
+	return views, nil
 }
 
 func compareDays(current *query.Timeline, past []pastDay, calendar model.Calendar, day model.Day) *Today {

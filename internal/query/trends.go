@@ -1,6 +1,15 @@
 package query
 
-import "time"
+import (
+	"context"
+	"time"
+
+	"byline/internal/layout"
+	"byline/internal/model"
+)
+
+// MaxTrendPoints bounds the buckets of all the pages of one call to Trends.
+const MaxTrendPoints = 40_000
 
 // Trend is the recent past of one page.
 type Trend struct {
@@ -8,7 +17,112 @@ type Trend struct {
 	From      time.Time `json:"from"`
 	Interval  Interval  `json:"interval"`
 	PageViews []int64   `json:"page_views"`
-	// Source is the referrer that brought the most of those views, or is empty if more came from none.
+	// Source and Channel are the pair that brought the most of those views. Direct ones have no Source.
 	Source  string `json:"main_referrer,omitempty"`
 	Channel string `json:"main_channel,omitempty"`
+}
+
+// viewed is a bucket of a timeline with only its views.
+type viewed struct{ Views number }
+
+func withViews(aggregation object) object {
+	aggregation["aggs"] = object{"views": sum(layout.MetricField(layout.AllReaders, model.PageViews))}
+	return aggregation
+}
+
+// Views is Timeline with only the page views, which is far less work.
+func (s *Service) Views(ctx context.Context, q Question) (*Timeline, error) {
+	return answer(ctx, s, q, "views", func(a *asking, summary Summary) (*Timeline, error) {
+		x, err := a.axis(summary)
+		if err == nil {
+			err = a.admit(x.cost())
+		}
+		if err != nil {
+			return nil, err
+		}
+		var reply struct{ Buckets []viewed }
+		err = a.run([]*search{{step: "views", selection: a.filters.selecting(x.partsOf(x.edges), nil), aggregation: withViews(x.buckets(x.edges)), into: &reply}})
+		timeline := &Timeline{Summary: summary, Interval: x.interval, Rows: make([]Point, len(x.edges)-1)}
+		for i := range timeline.Rows {
+			timeline.Rows[i].Time = a.frames[0].calendar.Time(x.instant(a.frames[0], x.edges[i]))
+		}
+		for i, bucket := range reply.Buckets {
+			timeline.Rows[i].PageViews = int64(bucket.Views)
+			timeline.Totals.PageViews += int64(bucket.Views)
+		}
+		return timeline, err
+	})
+}
+
+// Trends gives the views over time and the main source of each of some pages, in one round trip.
+func (s *Service) Trends(ctx context.Context, q Question, pages []string) (map[string]Trend, error) {
+	return answer(ctx, s, q.With(model.Page, pages...), "trends", func(a *asking, summary Summary) (map[string]Trend, error) {
+		x, err := a.axis(summary)
+		if err != nil {
+			return nil, err
+		}
+		if len(x.edges)*len(pages) > MaxTrendPoints {
+			return nil, model.Errorf(model.Invalid, "these trends have over %d buckets: ask for fewer pages, or a shorter range", MaxTrendPoints)
+		}
+		if err := a.admit(x.cost() + a.cost(a.whole, model.Referrer)); err != nil {
+			return nil, err
+		}
+		var timelines, sources struct{ Buckets []pageTrend }
+		byPage := func(inner object) object {
+			return object{"terms": object{"field": layout.Field(model.Page), "size": len(pages)}, "aggs": inner}
+		}
+		leader := withViews(object{"terms": object{
+			"field": layout.Field(model.Referrer), "missing": "", "size": 1, "shard_size": shortList, "order": []object{{"views": "desc"}, {"_key": "asc"}},
+		}})
+		byChannel := object{"terms": object{"field": layout.Field(model.Channel), "order": object{"_key": "asc"}}, "aggs": object{"referrers": leader}}
+		err = a.run([]*search{
+			{
+				step: "trends", selection: a.filters.selecting(x.partsOf(x.edges), nil, model.Page), into: &timelines,
+				aggregation: byPage(object{"timeline": withViews(x.buckets(x.edges))}),
+			},
+			{
+				step: "main sources", selection: a.filters.selecting(a.whole, nil, model.Page, model.Referrer), into: &sources,
+				aggregation: byPage(object{"channels": byChannel}),
+			},
+		})
+		trends, from := map[string]Trend{}, a.frames[0].calendar.Time(x.instant(a.frames[0], x.edges[0]))
+		for _, page := range a.filters.keys[model.Page] {
+			trends[page] = Trend{From: from, Interval: x.interval, PageViews: make([]int64, len(x.edges)-1)}
+		}
+		for _, page := range timelines.Buckets {
+			for i, bucket := range page.Timeline.Buckets {
+				trends[page.Key].PageViews[i] = int64(bucket.Views)
+			}
+		}
+		for _, page := range sources.Buckets {
+			trend := trends[page.Key]
+			trend.Source, trend.Channel = page.mainSource()
+			trends[page.Key] = trend
+		}
+		return trends, err
+	})
+}
+
+// pageTrend is one page's part of either of the searches of Trends.
+type pageTrend struct {
+	Key      string
+	Timeline struct{ Buckets []viewed }
+	Channels struct {
+		Buckets []struct {
+			Key       string
+			Referrers struct{ Buckets []counted }
+		}
+	}
+}
+
+func (p pageTrend) mainSource() (referrer, channel string) {
+	most := number(-1)
+	for _, via := range p.Channels.Buckets {
+		for _, leader := range via.Referrers.Buckets {
+			if leader.Views > most {
+				most, referrer, channel = leader.Views, leader.Key, via.Key
+			}
+		}
+	}
+	return referrer, channel
 }
