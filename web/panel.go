@@ -55,8 +55,8 @@ func load[T any](v *visit, ask func(context.Context) (T, query.Summary, error)) 
 // Freshness is the worst that any of a page's answers says of itself.
 type Freshness struct {
 	// Behind is the time up to which events are counted, if that is noticeably long ago and within the range.
-	Behind   time.Time
-	Settling bool
+	Behind                time.Time
+	Settling, RotatingIDs bool
 }
 
 func (v *visit) lags(summary query.Summary) bool {
@@ -73,7 +73,7 @@ func (v *visit) awaitPanels() {
 			o.Problem = sentence(httpx.Explain(v.r, v.Logger, o.err).Detail)
 			continue
 		}
-		v.Settling = v.Settling || o.summary.Settling
+		v.Settling, v.RotatingIDs = v.Settling || o.summary.Settling, v.RotatingIDs || o.summary.RotatingIDs
 		if through := o.summary.CompleteThrough; v.lags(o.summary) && (v.Behind.IsZero() || through.Before(v.Behind)) {
 			v.Behind = through.In(v.Now.Location())
 		}

@@ -31,11 +31,12 @@ type preset struct{ name, label, from, to string }
 func presets(now time.Time) []preset {
 	today := model.Date(now)
 	month := today - model.Day(now.Day()-1)
+	nextHour := time.UnixMilli(model.Calendar{Zone: now.Location()}.HourStart(now.UnixMilli())).Add(time.Hour).UTC()
 	monthsBack := func(n int) string { return model.Date(month.UTC().AddDate(0, -n, 0)).String() }
 	return []preset{
 		{"today", "Today", today.String(), today.String()},
 		{"yesterday", "Yesterday", (today - 1).String(), (today - 1).String()},
-		{"24h", "Last 24 hours", "24h", ""},
+		{"24h", "Last 24 hours", nextHour.Add(-24 * time.Hour).Format(time.RFC3339), nextHour.Format(time.RFC3339)},
 		{"", "Last 7 days", (today - 6).String(), today.String()},
 		{"30d", "Last 30 days", (today - 29).String(), today.String()},
 		{"month", "This month", month.String(), today.String()},

@@ -88,6 +88,7 @@ components:
           to: *time
           complete_through: *time
           settling: {type: boolean}
+          rotating_ids: {type: boolean}
           totals: {$ref: "#/components/schemas/Figures"}
         active_readers: &count {$ref: "#/components/schemas/Count"}
         rows: {description: Each of the last 30 minutes., allOf: [{$ref: "#/components/schemas/Points"}]}

@@ -1,11 +1,45 @@
 package app
 
-import "context"
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/netip"
 
-// DashboardConfig is the flags of this part.
-type DashboardConfig struct{}
+	"byline/api"
+	"byline/internal/accounts"
+	"byline/internal/newsroom"
+	"byline/internal/rules"
+	"byline/internal/safehttp"
+	"byline/internal/status"
+	"byline/web"
+)
 
-func (a *App) wireDashboard(context.Context) error { return nil }
+// DashboardConfig names a single-sign-on proxy, if there is one.
+type DashboardConfig struct {
+	SSOHeader   string            `group:"Single sign-on" name:"sso-header" placeholder:"NAME" help:"The header in which a proxy names the signed-in user, such as X-Forwarded-Email."`
+	SSOProxies  safehttp.Networks `group:"Single sign-on" name:"sso-proxies" placeholder:"RANGES" help:"The only addresses from which that header is believed."`
+	SSOCustomer string            `group:"Single sign-on" name:"sso-customer" placeholder:"NAME" help:"Let users who have no account read this customer's reports."`
+}
 
-// SignInLink returns a link that opens a page of the dashboard as the operator.
-func (a *App) SignInLink(path string) (string, error) { return a.URL + path, nil }
+func (a *App) wireDashboard(context.Context) error {
+	if (a.SSOHeader == "") != (len(a.SSOProxies) == 0) || a.SSOCustomer != "" && a.SSOHeader == "" {
+		return errors.New("single sign-on needs both --sso-header and --sso-proxies")
+	}
+	a.deps.NewsroomDeps = api.NewsroomDeps{Accounts: accounts.New(a.Catalog, a.Clock, a.AdminToken), Desk: newsroom.Desk{Service: a.Reports}}
+	if a.Has(APIRole) {
+		web.Mount(a.Router, web.Deps{
+			Catalog: a.Catalog, Accounts: a.deps.Accounts, Desk: a.deps.Desk, Logger: a.Logger, Clock: a.Clock,
+			Status:  func(context.Context) (status.Status, error) { return status.Status{}, errors.ErrUnsupported },
+			Address: func(r *http.Request) netip.Addr { address, _ := rules.Address(r.RemoteAddr); return address },
+			SSO:     web.SingleSignOn{Header: a.SSOHeader, Proxies: a.SSOProxies, Customer: a.SSOCustomer},
+		})
+	}
+	return nil
+}
+
+// SignInLink returns a link that opens a page of the dashboard as the operator, for a short time.
+func (a *App) SignInLink(path string) (string, error) {
+	link, err := a.deps.Accounts.Link(a.ctx, path)
+	return a.URL + link, err
+}

@@ -46,7 +46,9 @@ func (d Desk) previous(ctx context.Context, q query.Question, current query.Summ
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { whole, err = d.Timeline(ctx, q); return err })
 	if end := reached(current); end.Before(current.To) && end.After(current.From) {
-		group.Go(func() (err error) { part, err = d.Timeline(ctx, between(q, q.From, instant(back(end).Truncate(time.Second)))); return err })
+		soFar := between(q, q.From, instant(back(end)))
+		soFar.Interval = query.Month // only its totals are wanted
+		group.Go(func() (err error) { part, err = d.Timeline(ctx, soFar); return err })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

@@ -2,7 +2,7 @@
 // against a normal day, comparisons, output and percentiles. The dashboard and the REST API both ask it.
 //
 // A newsroom's screens all ask the same, and package query shares the answers to equal questions.
-// So a question made here names no instant that differs from one request to the next.
+// So the questions behind live figures name no instant that differs from one request to the next.
 package newsroom
 
 import (
