@@ -24,7 +24,7 @@
   const OPTED_OUT = "optout";
   // The parts of JSON-LD that the collector reads. The rest, such as the article's text, stays here.
   const LINKED_KEYS =
-    "@graph @type @id name url mainEntityOfPage headline author creator articleSection keywords datePublished dateCreated wordCount".split(" ");
+    "@graph @type @id name url mainEntity mainEntityOfPage headline author creator articleSection keywords datePublished dateCreated wordCount".split(" ");
 
   const page = /** @type {Window & {byline?: Byline}} */ (window);
   const doc = /** @type {Document & {prerendering?: boolean}} */ (document);

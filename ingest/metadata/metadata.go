@@ -1,0 +1,157 @@
+// Package metadata reads what a page says about itself. The tracker and the crawler both
+// reduce a page to its tags, so they cannot come to different answers.
+package metadata
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"byline/internal/model"
+	"byline/internal/rules"
+)
+
+// Names of the tags that are not meta elements.
+const (
+	Title      = "title"
+	Canonical  = "canonical"
+	LinkedData = "ld"
+)
+
+// Longer lists are cut, since a page that overdoes its keywords is still an article.
+const (
+	maxAuthors = 100
+	maxTags    = 200
+)
+
+var parsers fastjson.ParserPool
+
+// Tag is a meta element's lower-case name and its content, or one of Title, Canonical and LinkedData.
+type Tag struct{ Name, Content string }
+
+// Head is a page's account of itself. Its Metas are always within the collector's limits.
+type Head struct {
+	model.Metas
+	// Link is the canonical URL as written. Pass it through Resolve.
+	Link string
+}
+
+// Read returns what a page's tags say. Each field comes from the first of these that has it:
+// parsely-* tags, parsely-page, JSON-LD, Open Graph, plain HTML. Times with no zone are in zone.
+func Read(pageURL string, tags []Tag, zone *time.Location) Head {
+	var (
+		parsely, parselyPage, openGraph, plain Head
+		linked                                 graph
+	)
+	for _, tag := range tags {
+		content := strings.TrimSpace(tag.Content)
+		switch tag.Name {
+		case "parsely-title":
+			parsely.Title = cmp.Or(parsely.Title, content)
+		case "parsely-link":
+			parsely.Link = cmp.Or(parsely.Link, content)
+		case "parsely-type":
+			parsely.PageType = parselyType(content)
+		case "parsely-pub-date":
+			parsely.PubDate = parseTime(content, time.UTC)
+		case "parsely-section":
+			parsely.Section = cmp.Or(parsely.Section, content)
+		case "parsely-author":
+			parsely.Authors = append(parsely.Authors, content)
+		case "parsely-tags":
+			parsely.Tags = append(parsely.Tags, strings.Split(content, ",")...)
+		case "parsely-page":
+			parselyPage = ReadParsely(content)
+		case LinkedData:
+			linked.add(content, zone)
+		case "og:title":
+			openGraph.Title = cmp.Or(openGraph.Title, content)
+		case "og:url":
+			openGraph.Link = cmp.Or(openGraph.Link, content)
+		case "og:type":
+			openGraph.PageType = map[string]string{"article": "post", "website": "index"}[strings.ToLower(content)]
+		case "article:published_time":
+			openGraph.PubDate = parseTime(content, zone)
+		case "article:section":
+			openGraph.Section = cmp.Or(openGraph.Section, content)
+		case "article:author":
+			openGraph.Authors = append(openGraph.Authors, content)
+		case "article:tag":
+			openGraph.Tags = append(openGraph.Tags, content)
+		case "author":
+			plain.Authors = append(plain.Authors, content)
+		case Title:
+			plain.Title = cmp.Or(plain.Title, content)
+		case Canonical:
+			plain.Link = cmp.Or(plain.Link, content)
+		}
+	}
+	// Search engines read rel=canonical, so it is the link that publishers keep right.
+	return merge(parsely, parselyPage, Head{Link: plain.Link}, linked.head(pageURL, plain.Link, openGraph.Link), openGraph, plain)
+}
+
+func merge(heads ...Head) (merged Head) {
+	for _, head := range heads {
+		merged.Link = cmp.Or(merged.Link, head.Link)
+		merged.Title = cmp.Or(merged.Title, oneLine(head.Title))
+		merged.Section = cmp.Or(merged.Section, oneLine(head.Section))
+		merged.PageType = cmp.Or(merged.PageType, head.PageType)
+		merged.WordCount = cmp.Or(merged.WordCount, max(0, head.WordCount))
+		merged.PubDate = cmp.Or(merged.PubDate, head.PubDate)
+		if merged.Authors == nil {
+			merged.Authors = names(slices.DeleteFunc(head.Authors, isURL), maxAuthors)
+		}
+		if merged.Tags == nil {
+			merged.Tags = names(head.Tags, maxTags)
+		}
+	}
+	return merged
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// isURL tells the address of an author's profile from a name.
+func isURL(text string) bool {
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
+}
+
+func names(written []string, limit int) (kept []string) {
+	for _, name := range written {
+		if len(kept) == limit {
+			break
+		}
+		if name = oneLine(name); name != "" && !slices.Contains(kept, name) {
+			kept = append(kept, name)
+		}
+	}
+	return kept
+}
+
+// Resolve returns the absolute form of a canonical link, if it names another page of the site than pageURL.
+// It ignores a link to the home page from elsewhere, which is a template's mistake.
+func Resolve(site rules.Site, pageURL, link string) (canonical string, differs bool) {
+	if link == "" || link == pageURL || len(link) > rules.MaxPageBytes {
+		return "", false
+	}
+	base, err := url.Parse(pageURL)
+	if err != nil {
+		return "", false
+	}
+	target, err := base.Parse(link)
+	if err != nil {
+		return "", false
+	}
+	target.User, target.Fragment = nil, ""
+	canonical = target.String()
+	from, fromErr := site.Link(pageURL)
+	to, toErr := site.Link(canonical)
+	toHome := to.Page == "https://"+to.Host+"/" && strings.Trim(base.Path, "/") != ""
+	if fromErr != nil || toErr != nil || from.Page == to.Page || toHome || !model.WithinDomains(to.Host, site.Domains) {
+		return "", false
+	}
+	return canonical, true
+}
