@@ -55,4 +55,6 @@ type Log interface {
 	// Backlog is cheap enough to call for every report. It may include sites that share a queue
 	// with this one. The empty site means all sites.
 	Backlog(ctx context.Context, lane Lane, site string) (Backlog, error)
+	// Ready returns the reason why appends are expected to fail, or nil. It is as cheap as Backlog.
+	Ready(ctx context.Context) error
 }

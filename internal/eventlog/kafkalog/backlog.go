@@ -10,6 +10,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"byline/internal/eventlog"
+	"byline/internal/model"
 )
 
 const (
@@ -113,6 +114,14 @@ func (l *Log) Backlog(ctx context.Context, lane eventlog.Lane, site string) (eve
 		backlog.Age = max(backlog.Age, time.Since(since))
 	}
 	return backlog, nil
+}
+
+// Ready implements eventlog.Log. Anyone may read its error, which therefore names no broker.
+func (l *Log) Ready(ctx context.Context) error {
+	if time.Since(l.recent(ctx, eventlog.Live).seen) > observationTTL+observeWait {
+		return model.Errorf(model.Unavailable, "Kafka does not answer")
+	}
+	return nil
 }
 
 // recent renews an old observation, but waits for that only briefly, and not at all in an outage.

@@ -29,6 +29,9 @@ const (
 type Config struct {
 	Brokers []string // host:port
 	Prefix  string   // of topics and consumer groups; default: byline
+	// Installation names the store that the workers fill, and ends their groups' names. A node that was
+	// given another store then cannot join them, and mark as done the records of sites that it does not know.
+	Installation string
 
 	// These apply to topics that do not exist yet. The partitions of a lane must never change.
 	Partitions int32         // the most workers that share the load; default: 12
@@ -61,9 +64,9 @@ func (c Config) withDefaults() Config {
 
 func (c Config) laneTopic(lane eventlog.Lane) string { return c.Prefix + "-" + lane.String() + "-v1" }
 func (c Config) deadLetterTopic() string             { return c.Prefix + "-dead-letters-v1" }
-func (c Config) workerGroup() string                 { return c.Prefix + "-workers" }
-func (c Config) publicGroup() string                 { return c.Prefix + "-public" }
-func (c Config) replayGroup() string                 { return c.Prefix + "-replay" }
+func (c Config) workerGroup() string                 { return c.Prefix + "-workers-" + c.Installation }
+func (c Config) publicGroup() string                 { return c.Prefix + "-public-" + c.Installation }
+func (c Config) replayGroup() string                 { return c.Prefix + "-replay-" + c.Installation }
 
 // PublicTopic is the topic that customers' own producers write.
 func (c Config) PublicTopic() string { return c.Prefix + "-events-v1" }

@@ -264,7 +264,10 @@ func TestAnOutageRefusesAppendsAndAgesTheBacklog(t *testing.T) {
 		t.Errorf("nothing was seen for %s, but the backlog is %+v", least, logtest.Backlog(t, log, live, "site"))
 	}
 
+	logtest.Eventually(t, "the log is not ready", func() bool { return log.Ready(t.Context()) != nil })
+
 	faults.down.Store(false)
+	logtest.Eventually(t, "the log is ready", func() bool { return log.Ready(t.Context()) == nil })
 	logtest.Eventually(t, "appends are taken again", func() bool { return log.Append(t.Context(), live, "other", []byte("probe")) == nil })
 	logtest.Append(t, log, live, "site", "after")
 	consumer.Want(log, live, "site", "before", "after")

@@ -10,7 +10,6 @@ import (
 
 	"byline/internal/eventlog"
 	"byline/internal/eventlog/dispatch"
-	"byline/internal/model"
 )
 
 // writer commits one lane's groups, one at a time and in order. While a group is being
@@ -35,9 +34,8 @@ func (l *Log) Append(ctx context.Context, lane eventlog.Lane, site string, recor
 	if err := eventlog.CheckRecord(site, record); err != nil {
 		return err
 	}
-	if l.diskFull.Load() {
-		return model.Errorf(model.Unavailable, "the disk that holds %s has under %d MiB free: new events are refused until there is room",
-			l.dir, l.minFreeBytes>>20)
+	if err := l.Ready(ctx); err != nil {
+		return err
 	}
 	return l.db.Use(ctx, func() error {
 		g, first := l.join(dispatch.Queue{Lane: lane, Site: site}, record)

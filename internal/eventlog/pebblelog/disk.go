@@ -3,6 +3,8 @@ package pebblelog
 import (
 	"context"
 	"time"
+
+	"byline/internal/model"
 )
 
 const (
@@ -13,6 +15,14 @@ const (
 
 // Compact removes the records that are done from the disk.
 func (l *Log) Compact(ctx context.Context) error { return l.db.CompactAll(ctx) }
+
+// Ready implements eventlog.Log.
+func (l *Log) Ready(context.Context) error {
+	if l.diskFull.Load() {
+		return model.Errorf(model.Unavailable, "the data directory's disk has under %d MiB free: new events are refused until there is room", l.minFreeBytes>>20)
+	}
+	return nil
+}
 
 // checkDisk notes whether the reserve is free. Pebble cannot survive a failed write, so appends
 // stop before one. A file system that cannot tell its free space is taken to have room.

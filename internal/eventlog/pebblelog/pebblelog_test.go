@@ -117,7 +117,7 @@ func TestAFullDiskRefusesAppendsUntilThereIsRoom(t *testing.T) {
 	appended()
 	disk.free.Store(1000)
 	logtest.Eventually(t, "appends are refused", func() bool { return !appended() })
-	if model.CodeOf(refusal) != model.Unavailable {
+	if model.CodeOf(refusal) != model.Unavailable || log.Ready(t.Context()) == nil {
 		t.Fatalf("the refusal is %v", refusal)
 	}
 
