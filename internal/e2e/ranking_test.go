@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"byline/internal/layout"
+	"byline/internal/model"
+	"byline/internal/naive"
+)
+
+// Rankings whose winners lead in no shard, index or grain.
+func TestHardRankings(t *testing.T) {
+	now := time.Date(2026, 6, 10, 12, 30, 30, 0, time.UTC)
+	s := startServer(t, now, shards(2))
+	site := s.addSite("news.example", "UTC", "")
+	page := func(name string) string { return "https://news.example/" + name }
+	var events []naive.Event
+	read := func(name string, views int, at time.Time) {
+		for range views {
+			visitor := fmt.Sprint("reader", len(events)%97)
+			events = append(events,
+				naive.Event{Time: at, URL: page(name), Visitor: visitor},
+				naive.Event{Time: at, URL: page(name), Visitor: visitor, Action: "heartbeat", EngagedSecs: 30})
+		}
+	}
+	expectWinner := func(name string) {
+		t.Helper()
+		check(t, s.client().Send(t.Context(), site, events...))
+		events = nil
+		s.sync(site)
+		q := naive.Question{Sites: []*naive.Site{site}, Report: "top", Thing: "page", From: "2026-01-01", To: "2026-06-10", Limit: 3, MorePages: 1}
+		for _, q.Sort = range slices.Backward(naive.Sorts) {
+			if answer := s.agrees(q); q.Sort == "page_views" && answer.Rows[0].Key != page(name) {
+				t.Fatalf("the winner is %s, not %s", answer.Rows[0].Key, name)
+			}
+		}
+	}
+
+	t.Log("a page that is read a little every month outdoes each month's hits")
+	for month := time.January; month <= time.April; month++ {
+		at := time.Date(2026, month, 9, 8, 0, 0, 0, time.UTC)
+		for hit := range 80 {
+			read(fmt.Sprintf("hit-%d-%d", month, hit), 5+hit%2, at)
+		}
+		read("evergreen", 2, at)
+	}
+	expectWinner("evergreen")
+	if plain := plainTopPages(s, 3); len(plain) != 3 || slices.Contains(plain, page("evergreen")) {
+		t.Fatalf("a plain terms aggregation should miss the winner, and gave %q", plain)
+	}
+
+	t.Log("so does one that is read once in each of today's slots")
+	for slot := range 6 {
+		read("trickle", 1, now.Add(-time.Duration(slot)*5*time.Minute-time.Second))
+		read("trickle", 1, now.Add(-time.Hour-time.Duration(slot)*5*time.Minute))
+	}
+	expectWinner("trickle")
+
+	t.Log("and a story that broke a minute ago")
+	for second := range 40 {
+		read("breaking", 1, now.Add(-time.Duration(1+second)*time.Second))
+	}
+	expectWinner("breaking")
+}
+
+// plainTopPages asks the engine for the most viewed pages in the obvious way.
+func plainTopPages(s *server, size int) (keys []string) {
+	var answer struct {
+		Aggregations struct {
+			Pages struct{ Buckets []struct{ Key string } }
+		}
+	}
+	s.searchDays(layout.PageProjection, fmt.Sprintf(
+		`{"pages": {"terms": {"field": %q, "size": %d, "order": {"views": "desc"}}, "aggs": {"views": {"sum": {"field": %q}}}}}`,
+		layout.Field(model.Page), size, layout.MetricField(layout.AllReaders, model.PageViews)), &answer)
+	for _, bucket := range answer.Aggregations.Pages.Buckets {
+		keys = append(keys, bucket.Key)
+	}
+	return keys
+}
