@@ -90,7 +90,7 @@ func (d *described) metas(ctx context.Context, page *pages.Page) (*model.Metas, 
 	metas.Aliases = nil
 	for i, article := range articles {
 		if keys[i] == page.Key || records[i].AliasOf == page.Key && article.Key != keys[i] {
-			metas.Aliases = append(metas.Aliases, page.Metas.Aliases[i])
+			metas.Aliases = append(metas.Aliases, absolute(d.rules.Domains[0], page.Metas.Aliases[i]))
 		}
 	}
 	return &metas, err

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"io"
 	"math"
+	"strings"
 	"time"
 
 	"byline/ingest"
@@ -84,7 +85,7 @@ func (e *Exporter) Export(ctx context.Context, w io.Writer, site model.Site, sel
 	if err != nil {
 		return err
 	}
-	out, described := &lines{w: w}, newDescribed(e.Store, site)
+	out, described := &lines{w: w, domain: site.Domain}, newDescribed(e.Store, site)
 	var visitor uint64
 	if selected.Visitor != "" {
 		visitor = ingest.HashVisitor(src.customer, selected.Visitor)
@@ -107,6 +108,7 @@ func (e *Exporter) Export(ctx context.Context, w io.Writer, site model.Site, sel
 
 type lines struct {
 	w       io.Writer
+	domain  string
 	pending []byte
 }
 
@@ -116,7 +118,7 @@ func (l *lines) events(ctx context.Context, events []model.Event, visitor uint64
 	for i := 0; i < len(events) && err == nil; i++ {
 		if event := &events[i]; visitor == 0 || event.Visitor == visitor {
 			s := submission(event)
-			s.Metas = firsts[i]
+			s.URL, s.Metas = absolute(l.domain, s.URL), firsts[i]
 			err = l.add(&s)
 		}
 	}
@@ -146,6 +148,14 @@ func submission(event *model.Event) model.Submission {
 		s.VisitorHash = hexadecimal(event.Visitor)
 	}
 	return s
+}
+
+// absolute gives a bare path its host, so that it is the same page in whichever site imports it.
+func absolute(domain, url string) string {
+	if strings.HasPrefix(url, "/") && !strings.HasPrefix(url, "//") {
+		return "https://" + domain + url
+	}
+	return url
 }
 
 func hexadecimal(n uint64) string {
