@@ -18,6 +18,7 @@ import (
 	"byline/internal/catalog"
 	"byline/internal/model"
 	"byline/internal/rules"
+	"byline/internal/safehttp"
 	"byline/internal/store"
 )
 
@@ -29,9 +30,11 @@ const (
 	rememberedHosts = 1000
 )
 
+// reservedDomains have no publication on the internet (RFC 2606). They are what demos and trials use.
+var reservedDomains = []string{"example", "test", "invalid", "example.com", "example.net", "example.org"}
+
 // Config holds the crawler's flags.
 type Config struct {
-	Crawl     bool          `env:"BYLINE_CRAWL" default:"true" negatable:"" help:"Fetch the pages that are being read, for their metadata."`
 	CrawlPace time.Duration `env:"BYLINE_CRAWL_PACE" placeholder:"TIME" help:"The least time between two requests to a site. Default: 1s."`
 }
 
@@ -40,16 +43,16 @@ type Deps struct {
 	Collector *ingest.Collector
 	Catalog   *catalog.Catalog
 	Store     store.Store
-	// Client must refuse private addresses and follow no redirect, as safehttp's does.
-	Client *http.Client
-	Logger *slog.Logger
+	Network   safehttp.Config
+	Logger    *slog.Logger
 }
 
 // Crawler visits each site with one request at a time.
 type Crawler struct {
 	Deps
-	pace  rate.Limit
-	hosts *lru.Cache[string, *host]
+	client *http.Client
+	pace   rate.Limit
+	hosts  *lru.Cache[string, *host]
 	// resting holds, for each page, the time before which another reader is no reason to look at it.
 	resting *lru.Cache[uint64, time.Time]
 	wake    chan struct{}
@@ -63,7 +66,7 @@ func New(config Config, deps Deps) *Crawler {
 	hosts, _ := lru.New[string, *host](rememberedHosts) // these fail only for a size below 1
 	resting, _ := lru.New[uint64, time.Time](rememberedPages)
 	return &Crawler{
-		Deps: deps, pace: rate.Every(cmp.Or(config.CrawlPace, defaultPace)), hosts: hosts, resting: resting,
+		Deps: deps, client: deps.Network.Client(), pace: rate.Every(cmp.Or(config.CrawlPace, defaultPace)), hosts: hosts, resting: resting,
 		wake: make(chan struct{}, 1), queues: map[string]*queue{},
 	}
 }
@@ -84,6 +87,9 @@ func (c *Crawler) Notice(site model.Site, events []model.Event) {
 	for url, count := range views {
 		link, err := siteRules.Link(url)
 		if err != nil || !model.WithinDomains(link.Host, siteRules.Domains) {
+			continue
+		}
+		if len(c.Network.AllowPrivate) == 0 && model.WithinDomains(link.Host, reservedDomains) {
 			continue
 		}
 		if until, _ := c.resting.Get(restingKey(site.ID, link.Page)); now.Before(until) {

@@ -122,7 +122,7 @@ func (e errand) get(ctx context.Context, target *url.URL) (*http.Response, error
 	}
 	request.Header.Set("User-Agent", userAgent)
 	request.Header.Set("Accept", "text/html, */*;q=0.1")
-	response, err := e.Client.Do(request)
+	response, err := e.client.Do(request)
 	if err == nil && (response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusServiceUnavailable) {
 		secs, _ := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32) // without a number, the shortest pause
 		h.lock.Lock()

@@ -97,9 +97,7 @@ func measure(b *testing.B, requests [][2]string, overHTTP bool) {
 	defer log.Close()
 	r := &rig{TB: b, log: &recorder{}, now: noon}
 	r.start(Config{AddressRate: math.MaxInt32}, log)
-	deps := api.Deps{Catalog: r.Catalog, Collector: r.Collector, AdminToken: "token", Logger: r.Logger}
-	deps.Meter = r.Meter
-	api.Mount(r.router, deps)
+	api.Mount(r.router, api.Deps{Catalog: r.Catalog, Collector: r.Collector, AdminToken: "token", Logger: r.Logger, Meter: r.Meter})
 	server := httptest.NewServer(r.router)
 	defer server.Close()
 	server.Client().Transport.(*http.Transport).MaxIdleConnsPerHost = connections

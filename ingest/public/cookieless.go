@@ -9,9 +9,6 @@ import (
 	"byline/internal/model"
 )
 
-// CookielessSuffix ends the source of events whose visitor id lasts only for a day.
-const CookielessSuffix = "-cookieless"
-
 // salt is one local date's secret. Once it is deleted, nobody can work out that day's ids from addresses.
 type salt struct {
 	Day    model.Day `json:"day"`

@@ -34,7 +34,7 @@ const maxWebAge = time.Hour
 
 // dialect is what differs between collectors, beyond their syntax.
 type dialect struct {
-	// source is the model.Visit.Source of its events, with CookielessSuffix where the id is a day's.
+	// source is the model.Visit.Source of its events, with model.RotatingSuffix where the id is a day's.
 	source string
 	// maxEngagedSecs is the most that the real client reports at once.
 	maxEngagedSecs int64
@@ -145,7 +145,7 @@ func (in *intake) admit(h *hit, site model.Site, link rules.Link) (outcome strin
 			if h.Visitor, err = in.dailyID(calendar.DayOf(cmp.Or(h.Time, in.now).UnixMilli())); err != nil {
 				return "", err
 			}
-			source += CookielessSuffix
+			source += model.RotatingSuffix
 		}
 	}
 	page := in.settlePage(h, site, link, calendar.Zone)

@@ -23,11 +23,24 @@ type sender struct {
 	country, userAgent string
 }
 
+// Address returns the address of a request's client.
+func (c Config) Address(r *http.Request) netip.Addr {
+	address, _ := c.client(r)
+	return address
+}
+
+func (c Config) client(r *http.Request) (address netip.Addr, proxied bool) {
+	address, _ = rules.Address(r.RemoteAddr)
+	if !c.TrustedProxies.Contain(address) {
+		return address, false
+	}
+	return forwarded(address, r.Header.Values(cmp.Or(c.AddressHeader, "X-Forwarded-For")), c.TrustedProxies), true
+}
+
 func (c *Collectors) senderOf(r *http.Request) sender {
-	s := sender{userAgent: r.UserAgent()}
-	s.address, _ = rules.Address(r.RemoteAddr)
-	if c.config.TrustedProxies.Contain(s.address) {
-		s.address = forwarded(s.address, r.Header.Values(cmp.Or(c.config.AddressHeader, "X-Forwarded-For")), c.config.TrustedProxies)
+	address, proxied := c.config.client(r)
+	s := sender{address: address, userAgent: r.UserAgent()}
+	if proxied {
 		s.country = countryCode(r.Header.Get(c.config.CountryHeader))
 	}
 	if s.country == "" && c.countries != nil {
