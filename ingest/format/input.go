@@ -16,8 +16,12 @@ import (
 	"byline/internal/model"
 )
 
-// bufferBytes is several records long, so that sliding the window copies little.
-const bufferBytes = 4 * MaxRecordBytes
+const (
+	// bufferBytes is several records long, so that sliding the window copies little.
+	bufferBytes = 4 * MaxRecordBytes
+	// firstBufferBytes spares a folder of small files that much memory to clear for each.
+	firstBufferBytes = 16 << 10
+)
 
 var errTooLong = model.Errorf(model.TooLarge, "the record is longer than %d bytes", MaxRecordBytes)
 
@@ -36,11 +40,11 @@ func whole(text []byte) input {
 }
 
 func open(r io.Reader) (input, error) {
-	r, err := decompress(bufio.NewReaderSize(r, 64<<10))
+	r, err := decompress(bufio.NewReaderSize(r, firstBufferBytes))
 	if err != nil {
 		return input{}, err
 	}
-	in := input{newline: '\n', buffer: make([]byte, bufferBytes)}
+	in := input{newline: '\n', buffer: make([]byte, firstBufferBytes)}
 	in.source = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	// Spreadsheets on a Mac can still end lines with a lone CR.
 	if head := in.window(); bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) {
@@ -88,13 +92,16 @@ func readError(err error) error {
 
 // window returns the unread text: more than MaxRecordBytes of it, or all that is left.
 func (in *input) window() []byte {
-	if in.source != nil && len(in.unread) <= MaxRecordBytes {
+	for in.source != nil && len(in.unread) <= MaxRecordBytes {
 		in.slide()
 	}
 	return in.unread
 }
 
 func (in *input) slide() {
+	if len(in.unread) == len(in.buffer) {
+		in.buffer = make([]byte, min(16*len(in.buffer), bufferBytes))
+	}
 	filled := copy(in.buffer, in.unread)
 	var err error
 	for n := 0; filled < len(in.buffer) && err == nil; filled += n {
