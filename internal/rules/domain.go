@@ -36,8 +36,9 @@ type urlParts struct {
 func (u urlParts) web() bool { return u.scheme == "" || u.scheme == "http" || u.scheme == "https" }
 
 func splitURL(text string) (u urlParts) {
-	text, _, _ = strings.Cut(strings.TrimFunc(text, func(r rune) bool { return r <= ' ' }), "#")
+	text, _, _ = strings.Cut(text, "#")
 	text, u.query, _ = strings.Cut(text, "?")
+	text = strings.TrimFunc(text, isBlank)
 	if strings.HasPrefix(text, "https://") {
 		u.scheme, text = "https", text[len("https:"):]
 	} else if scheme, rest, ok := strings.Cut(text, ":"); ok && isScheme(scheme) {
@@ -67,6 +68,7 @@ func isScheme(s string) bool {
 	return s != ""
 }
 
+func isBlank(r rune) bool  { return r <= ' ' }
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
 func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 

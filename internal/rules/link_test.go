@@ -41,7 +41,7 @@ var pageSpellings = map[string][]string{
 	"/line%0Abreak": {"/line\nbreak"},
 	"/story": {
 		"/story?fbclid=1", "/story?fbclid=2", "/story?gclid=3&gad_source=1", "/story?utm_campaign=spring", "/story?UTM_Source=a&amp;utm_medium=b",
-		"/story?mc_cid=1&mc_eid=2", "/story?at_medium=rss&ns_fee=0", "/story?ref=producthunt", "/story?ref=blog.example.org", "/story?%75tm_term=x", "/story?&&",
+		"/story?mc_cid=1&mc_eid=2", "/story?at_medium=rss&ns_fee=0", "/story?ref=producthunt", "/story?ref=blog.example.org", "/story?%75tm_term=x", "/story?&&", "/story ? &mc_eid",
 	},
 	"/story?ref=1234":     nil,
 	"/story?pk_article=7": {"/story?pk_article=7&pk_campaign=x"},

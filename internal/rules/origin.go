@@ -73,6 +73,10 @@ func (s Site) hosted(host, path string) source {
 	if known, ok := sources.byHost(host, path); ok {
 		return known
 	}
+	// A filter could not tell this host's row from that of the source which it spells.
+	if known := cmp.Or(sources.tags[host], sources.apps[host]); known.name != "" {
+		return known
+	}
 	if label, rest, _ := strings.Cut(host, "."); webmailLabels[label] && strings.Contains(rest, ".") {
 		return source{host, channelEmail}
 	}
@@ -94,9 +98,6 @@ func (s Site) named(text string) source {
 		return known
 	}
 	if ok && (parts.scheme != "" || strings.Contains(host, ".") && !strings.Contains(text, "@")) {
-		if known, ok := sources.apps[host]; ok {
-			return known
-		}
 		return s.hosted(host, parts.path)
 	}
 	return source{text, cmp.Or(mediumChannel(text), channelOther)}

@@ -43,6 +43,7 @@ var origins = []struct{ referrer, query, name, channel string }{
 
 	{"https://l.facebook.com/", "fbclid=1", "Facebook", "social"},
 	{"https://lm.facebook.com/l.php?u=x", "fbclid=1", "Facebook", "social"},
+	{"http://facebook/", "", "Facebook", "social"},
 	{"https://t.co/abc", "", "X", "social"},
 
 	{"https://www.example.com/a", "", "example.com", "internal"},

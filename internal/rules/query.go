@@ -39,6 +39,7 @@ func (l *Link) readQuery(query string) string {
 	kept := make([]string, 0, 8)
 	var hinted string
 	for pair := range strings.SplitSeq(query, "&") {
+		pair = strings.TrimRightFunc(pair, isBlank) // as at a URL's end, where dropping a click id may leave it
 		name, value, valued := strings.Cut(pair, "=")
 		name = respell(name, nameSpelling, false)
 		plain := plainName(name)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	_ "embed" // for sources.txt
 	"strings"
 
@@ -18,10 +19,11 @@ type source struct{ name, channel string }
 // sourceTable indexes sources.txt, which explains the patterns.
 type sourceTable struct {
 	hosts, apps, tags map[string]source
+	homes             map[string]string // name -> its first host
 }
 
 func readSources(list string) sourceTable {
-	table := sourceTable{map[string]source{}, map[string]source{}, map[string]source{}}
+	table := sourceTable{map[string]source{}, map[string]source{}, map[string]source{}, map[string]string{}}
 	var channel string
 	for line := range strings.Lines(list) {
 		if heading, ok := strings.CutPrefix(line, "["); ok {
@@ -41,6 +43,7 @@ func readSources(list string) sourceTable {
 				table.apps[app] = entry
 			} else if strings.Contains(pattern, ".") {
 				table.hosts[pattern] = entry
+				table.homes[name] = cmp.Or(table.homes[name], strings.Replace(strings.TrimPrefix(pattern, "="), "*", "com", 1))
 			} else {
 				table.tags[pattern] = entry
 			}
@@ -48,6 +51,9 @@ func readSources(list string) sourceTable {
 	}
 	return table
 }
+
+// SourceHost returns the main host of the source that a referrer key names, or else the key.
+func SourceHost(key string) string { return cmp.Or(sources.homes[key], key) }
 
 // byHost finds the most specific pattern that covers a host.
 func (t sourceTable) byHost(host, path string) (source, bool) {
