@@ -1,7 +1,12 @@
 // Package status sums up an installation for its operator.
 package status
 
-import "context"
+import (
+	"context"
+
+	"byline/internal/metrics"
+	"byline/migrations/rebuild"
+)
 
 // Status is what `byline status` shows.
 type Status struct {
@@ -14,6 +19,8 @@ type Status struct {
 	Tiers          []Tier     `json:"tiers"`
 	Customers      []Customer `json:"customers"`
 	Sites          []Site     `json:"sites"`
+	// Rebuilds are those under way, and those that ended in the last day.
+	Rebuilds []rebuild.Report `json:"rebuilds"`
 	// Warnings are sentences on what needs attention, such as a part that did not answer.
 	Warnings []string `json:"warnings"`
 }
@@ -40,7 +47,7 @@ type Usage struct {
 	Bytes   int64 `json:"bytes"`
 }
 
-// Tier is the nodes of one tier. Those that have none are "any".
+// Tier is the nodes of one tier. A node that names none is hot.
 type Tier struct {
 	Name      string `json:"name"`
 	Nodes     int    `json:"nodes"`
@@ -65,6 +72,8 @@ type Site struct {
 	DirtyBuckets int    `json:"dirty_buckets"`
 	// Others are the indices of the generations that do not serve: being built, or kept for a rollback.
 	Others []string `json:"others,omitempty"`
+	// Events are those that the server that answers has been sent.
+	Events metrics.Tally `json:"events"`
 }
 
 // Reader returns the present status.
