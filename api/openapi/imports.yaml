@@ -3,7 +3,7 @@ paths:
     post:
       summary: Imports one file of history
       description: >-
-        The body is the file, of any length, plain or gzipped. A line that names a site goes to that site, if the key
+        The body is the file, of any length, plain or in gzip, zstd or bzip2. A line that names a site goes to that site, if the key
         may write to it. After an error the problem document also has the members of an outcome: 400 if the file
         cannot be read or every line is bad, 409 if it reaches a day that is counted from another source.
         Reports include the events after `POST /sync`.

@@ -68,10 +68,11 @@ type Options struct {
 // Import reads a file, and returns once its events are durable. The outcome holds after an error too.
 func (im *Importer) Import(ctx context.Context, file io.Reader, opts Options) (*Outcome, error) {
 	opts.ID = cmp.Or(opts.ID, NewID("", im.Collector.Now()))
-	r := &run{Importer: im, Options: opts, outcome: newOutcome(opts.ID), fileNumber: model.NewID(), chunks: make(chan *chunk)}
+	r := &run{Importer: im, Options: opts, outcome: newOutcome(), fileNumber: model.NewID(), chunks: make(chan *chunk)}
 	if err := r.prepare(); err != nil {
 		return r.outcome, err
 	}
+	r.outcome.ID = opts.ID
 	held, _ := im.turns.LoadOrStore(opts.Caller, semaphore.NewWeighted(maxFilesPerCaller))
 	turns := held.(*semaphore.Weighted)
 	if err := turns.Acquire(ctx, 1); err != nil {

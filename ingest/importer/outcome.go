@@ -20,6 +20,7 @@ const (
 
 // Outcome says what became of a file's lines.
 type Outcome struct {
+	// ID is empty if the options were refused, and nothing was read.
 	ID     string `json:"id"`
 	Format string `json:"format,omitempty"`
 	// NewSite is the site that was added for the file, or in a dry run would be.
@@ -27,7 +28,7 @@ type Outcome struct {
 	Counts
 	// Rejections are the first of the bad lines.
 	Rejections []Rejection `json:"rejections"`
-	// Preview has the first lines of a dry run.
+	// Preview has the first lines of a dry run, with one for each reason to skip.
 	Preview []Reading `json:"preview,omitempty"`
 
 	mu sync.Mutex
@@ -85,8 +86,8 @@ type Reading struct {
 	Metas    *model.Metas `json:"metas,omitempty"`
 }
 
-func newOutcome(id string) *Outcome {
-	return &Outcome{ID: id, Counts: NewCounts(), Rejections: []Rejection{}}
+func newOutcome() *Outcome {
+	return &Outcome{Counts: NewCounts(), Rejections: []Rejection{}}
 }
 
 // count notes records whose fate is known. They come in any order, and the site may have no ID.
@@ -98,7 +99,7 @@ func (r *run) count(site model.Site, records ...format.Record) {
 	for i := range records {
 		record := &records[i]
 		o.add(record)
-		if r.DryRun {
+		if r.DryRun && (record.Skip == "" || o.SkipReasons[record.Skip] == 1) { // a log's first lines may all be assets
 			o.Preview = keepFirst(o.Preview, previewLines, record, Reading.line, func(*format.Record) Reading { return reading(site.Domain, record) })
 		}
 	}

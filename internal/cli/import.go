@@ -21,7 +21,7 @@ import (
 )
 
 type importCmd struct {
-	Files        []string `arg:"" optional:"" name:"file" help:"Files, plain or gzipped, folders of them, or - for standard input."`
+	Files        []string `arg:"" optional:"" name:"file" help:"Files, plain or compressed, folders of them, or - for standard input."`
 	Site         string   `placeholder:"DOMAIN" help:"The site of lines that name none. With the admin token, it is added if it is new."`
 	Timezone     string   `placeholder:"ZONE" help:"The time zone of a site that the import adds. Default: UTC."`
 	Format       string   `placeholder:"NAME" help:"json, csv, log, caddy or parsely. Default: what the file looks like."`
@@ -69,8 +69,8 @@ func (c *importCmd) Run(ctx context.Context, console *Console) error {
 	}
 	report := &importReport{ID: importer.NewID(filepath.Base(inputFile{path: c.Files[0]}.String()), time.Now()), Counts: importer.NewCounts()}
 	stopped := c.sendAll(ctx, console, server, files, report)
-	if stopped != nil && report.Imported+report.Pages+report.Rejected == 0 && len(report.Files[0].Preview) == 0 && !c.JSON {
-		return stopped
+	if report.Imported+report.Pages+report.Skipped+report.Rejected == 0 && !c.JSON {
+		return cmp.Or(stopped, report.fault())
 	}
 	if !c.DryRun {
 		stopped = cmp.Or(stopped, syncSites(ctx, console, server, slices.Sorted(maps.Keys(report.Sites))))

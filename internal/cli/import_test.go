@@ -57,6 +57,7 @@ func testImportFaults(s shell) {
 	s.run(command+"~/assets.log").exits(1, "nothing usable", "1 skipped")
 	s.run(command+"~/bad.jsonl").exits(1, "~/bad.jsonl:1: ts is missing", "nothing usable")
 	s.run(command+"~/absent.log").exits(1, "~/absent.log", "no such file")
+	s.run(command+"~/assets.log ~/bad.jsonl --until soon").exits(1, `byline: ~/assets.log: until "soon"`)
 	s.run("timeline --site faults.example").exits(1, "no site") // none of those added it
 
 	s.write("mixed.jsonl", view("03T10:00", "/a")+"\n{oops\n\n"+view("03T10:00", "/b", `"engaged_secs":-1`)+"\n"+view("03T10:00", "/c"))
