@@ -32,6 +32,7 @@ func TestAPI(t *testing.T) {
 		"csv":       testCSVStaysText,
 		"records":   testSitesAndKeys,
 		"transfer":  testTransfer,
+		"damage":    testExportOfDamage,
 		"isolation": testImportIsolation,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,14 +45,14 @@ func TestAPI(t *testing.T) {
 // product is a running installation. Every answer that passes through it is held to its OpenAPI document.
 type product struct {
 	url, admin string
-	router     *chi.Mux
+	app        *apptest.Server
 	client     *client.Client
 	document   *openapi3.T
 }
 
 func start(t *testing.T) *product {
 	app := apptest.Start(t)
-	p := &product{url: app.URL, admin: app.AdminToken, router: app.Router}
+	p := &product{url: app.URL, admin: app.AdminToken, app: app}
 	p.client = client.New(p.url, p.admin)
 	text := must(client.Fetch[json.RawMessage](t.Context(), p.client, client.Request{Path: "/openapi.json"}))(t)
 	p.document = must(openapi3.NewLoader().LoadFromData(text))(t)
@@ -110,7 +111,7 @@ func (p *product) do(t *testing.T, line, body string, headers ...string) answer 
 
 func (p *product) holdToDocument(t *testing.T, request *http.Request, response *http.Response, body []byte) {
 	t.Helper()
-	pattern := p.router.Find(chi.NewRouteContext(), request.Method, request.URL.EscapedPath())
+	pattern := p.app.Router.Find(chi.NewRouteContext(), request.Method, request.URL.EscapedPath())
 	item := p.document.Paths.Value(pattern)
 	if item == nil || item.GetOperation(request.Method) == nil {
 		return // no route; or none that is documented, which testDocumentMatchesRoutes reports

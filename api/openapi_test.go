@@ -38,7 +38,7 @@ func testDocumentMatchesRoutes(t *testing.T, p *product) {
 	}
 
 	mounted := map[string]bool{}
-	_ = chi.Walk(p.router, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+	_ = chi.Walk(p.app.Router, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		if mounted[method+" "+path] = true; strings.HasPrefix(path, "/api/v1/") && !inTable[method+" "+path] {
 			t.Errorf("%s %s is mounted beside the table of routes, so nothing checks its callers", method, path)
 		}

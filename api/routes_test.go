@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,8 +15,10 @@ import (
 
 	"byline/api"
 	"byline/api/httpx"
+	"byline/internal/archive"
 	"byline/internal/client"
 	"byline/internal/query"
+	"byline/internal/store"
 )
 
 // All events are in one old month, which needs a single index.
@@ -193,4 +196,27 @@ func testTransfer(t *testing.T, p *product) {
 	p.do(t, "DELETE /imports/first?site=moved.example", "").is(t, 202, `"formats":["csv"]`)
 	p.do(t, "DELETE /imports/first?site=moved.example", "").is(t, 404)
 	p.do(t, "POST /imports?site=moved.example&id=first", file).is(t, 409, "undone")
+}
+
+func testExportOfDamage(t *testing.T, p *product) {
+	const domain = "damaged.example"
+	p.addSite(t, domain, "")
+	events := strings.Repeat(`{"ts":"2025-03-03T10:00:00Z","url":"/a"}`+"\n", 5000) + `{"ts":"2025-03-04T10:00:00Z","url":"/a"}`
+	p.do(t, "POST /sites/"+domain+"/events", events).is(t, 202)
+	p.do(t, "POST /sites/"+domain+"/sync", "").is(t, 200)
+	site := must(p.app.Catalog.Site(t.Context(), domain))(t)
+	days := must(must(p.app.Collector.Archive(t.Context(), p.app.Store, site))(t).Days(t.Context()))(t)
+	block := store.Row{Ref: archive.BlockRef(site.ID, days[1].Blocks[0].BlockID), Value: []byte("not a block")}
+	if err := p.app.Store.Write(t.Context(), math.MaxInt64, []store.Row{block}); err != nil {
+		t.Fatal(err)
+	}
+
+	if got := p.do(t, "GET /sites/"+domain+"/export?from=2025-03-04", ""); got.status < 500 {
+		t.Errorf("an export that begins with a damaged day gets %d", got.status)
+	}
+	body := must(p.client.Open(t.Context(), client.Request{Path: client.Path("sites", domain, "export")}))(t)
+	defer body.Close()
+	if received, err := io.Copy(io.Discard, body); received == 0 || err == nil {
+		t.Errorf("an export that reaches a damaged day ends with %v after %d bytes", err, received)
+	}
 }
