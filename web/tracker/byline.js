@@ -103,7 +103,7 @@
 
   // The page's metadata.
 
-  /** @type {Map<string, string>} each group of tags, and the address at which it was first seen */
+  /** @type {Map<string, string>} each group of tags and each rewritten address, with the address of the view that first had it */
   const firstSeenAt = new Map();
 
   /**
@@ -195,9 +195,11 @@
 
   let lastURL = location.href;
 
+  const address = () => location.pathname + location.search;
+
   /** @param {string} referrer */
   const beginView = (referrer) => {
-    view = { url: location.href, address: location.pathname + location.search, referrer, engagedMs: 0, sentSecs: 0 };
+    view = { url: location.href, address: firstSeenAt.get(address()) ?? address(), referrer, engagedMs: 0, sentSecs: 0 };
     accountedAt = performance.now();
     noteActivity();
   };
@@ -207,7 +209,8 @@
     const before = new URL(lastURL);
     lastURL = location.href;
     // Rewriting the query in place sorts or filters a page, or tidies its address. It is the same view.
-    if (!view || (before.pathname == location.pathname && (replaced || before.search == location.search))) return;
+    if (!view) return;
+    if (before.pathname == location.pathname && (replaced || before.search == location.search)) return firstSeenAt.set(address(), view.address);
     const redirected = replaced && !view.counted;
     if (!redirected) report(true);
     beginView(redirected ? view.referrer : view.url);
