@@ -158,6 +158,7 @@ func (n *newsroom) history(s screen) {
 	s.open(north + "/top/section")
 	s.shows(`[data-key="News"] td`, "1", "14", "14", "4m 40s", "0", "20s", "2", "7", "")
 	s.Click("#filters summary")
+	s.Await(`document.querySelector("#values [value=Ada]")`)
 	s.Fill("[name=filter]", "device")
 	s.Fill("[name=is]", "Mobile")
 	s.Follow("#filters button")

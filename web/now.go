@@ -153,7 +153,7 @@ func (v *visit) addTrend(r *row, trend *query.Trend) {
 		r.Trending += views
 	}
 	switch {
-	case trend.Source != "":
+	case trend.Source != "" && trend.Channel != "internal":
 		r.Source = &option{Label: trend.Source, URL: v.filter(model.Referrer, trend.Source)}
 	case trend.Channel != "":
 		r.Source = &option{Label: keyLabel(model.Channel, trend.Channel), URL: v.filter(model.Channel, trend.Channel)}

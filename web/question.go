@@ -178,6 +178,14 @@ func (v *visit) FilterNames() []string {
 	return slices.DeleteFunc(filterNames(), func(name string) bool { return name == string(model.SiteThing) && !v.Scope.All })
 }
 
+// Suggestions returns the URL of the table that has a filter's likeliest values, if there is one.
+func (v *visit) Suggestions(name string) string {
+	if _, err := query.ParseThing(name); err != nil {
+		return ""
+	}
+	return v.Link("/top/"+name, name, "")
+}
+
 // addTypedFilter turns the filter form's fields into a filter. It returns the URL to go to, if they were sent.
 func (v *visit) addTypedFilter() (string, bool) {
 	name, value := v.Params.Get("filter"), strings.TrimSpace(v.Params.Get("is"))

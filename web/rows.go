@@ -79,6 +79,9 @@ func (v *visit) describe(r *row, metas *model.Metas) {
 	if !metas.PubDate.IsZero() {
 		r.Age = age(metas.PubDate, v.Now)
 	}
+	if metas.PageType == "index" {
+		r.Age = "Index page"
+	}
 }
 
 // list is a panel with the first few keys of a thing.

@@ -169,12 +169,14 @@ func age(then, now time.Time) string {
 // change is how a figure compares with an earlier one.
 type change struct{ Direction, Text string }
 
-// changeOf returns nil if there was nothing before, as no percentage of nothing means anything.
+// changeOf returns nil if there was next to nothing before, such as before the site's history began.
 func changeOf(now, before float64) *change {
-	if before == 0 {
+	if before == 0 || now > 100*before {
 		return nil
 	}
 	switch percent := int64(math.Round(100 * (now - before) / before)); {
+	case percent >= 900:
+		return &change{"up", fmt.Sprintf("%.0f×", now/before)}
 	case percent > 0:
 		return &change{"up", "+" + number(percent) + "%"}
 	case percent < 0:

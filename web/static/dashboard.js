@@ -149,21 +149,28 @@
     if (secs) setTimeout(refresh, secs * 1e3);
   }
 
-  // The page's policy forbids parsing text as markup, so the browser parses the response itself.
-  function refresh() {
+  /**
+   * The page's policy forbids parsing text as markup, so the browser parses the response itself.
+   * @param {string} url
+   * @returns {Promise<XMLHttpRequest>} also if it fails
+   */
+  function fetchPage(url) {
+    const request = Object.assign(new XMLHttpRequest(), { responseType: "document", timeout: PATIENCE_MS });
+    request.open("GET", url);
+    request.send();
+    return new Promise((resolve) => (request.onloadend = () => resolve(request)));
+  }
+
+  async function refresh() {
     if (document.hidden) return document.addEventListener("visibilitychange", refresh, { once: true });
     if (byID("pause")?.ariaPressed === "true") return schedule();
-    const request = Object.assign(new XMLHttpRequest(), { responseType: "document", timeout: PATIENCE_MS });
-    request.open("GET", location.href);
-    request.onloadend = () => {
-      const live = byID("live");
-      const fresh = request.responseXML?.getElementById("live");
-      if (live && fresh) update(live, fresh);
-      else if (request.status > 0 && request.status < 429) return location.reload(); // signed out, or the site is gone
-      setOffline(!fresh);
-      schedule();
-    };
-    request.send();
+    const { responseXML, status } = await fetchPage(location.href);
+    const live = byID("live");
+    const fresh = responseXML?.getElementById("live");
+    if (live && fresh) update(live, fresh);
+    else if (status > 0 && status < 429) return location.reload(); // signed out, or the site is gone
+    setOffline(!fresh);
+    schedule();
   }
   schedule();
 
@@ -187,6 +194,19 @@
     await navigator.clipboard?.writeText(code.textContent ?? "");
     button.textContent = navigator.clipboard ? "Copied" : "Selected";
   }
+
+  // The filter form suggests the values that lead their own table.
+  async function suggest() {
+    const source = () => document.querySelector("#filters option:checked")?.getAttribute("data-values");
+    const url = source();
+    byID("values")?.replaceChildren();
+    const rows = url ? (await fetchPage(url)).responseXML?.querySelectorAll("tr[data-key]") : undefined;
+    if (!rows || url !== source()) return;
+    const options = [...rows].map((row) => new Option(row.querySelector("a")?.textContent ?? "", row.getAttribute("data-key") ?? ""));
+    byID("values")?.replaceChildren(...options);
+  }
+  document.querySelector("#filters summary")?.addEventListener("click", suggest, { once: true });
+  document.querySelector("#filters select")?.addEventListener("change", suggest);
 
   addEventListener("click", (event) => {
     closeMenus(within(event, "details"));
