@@ -37,9 +37,9 @@ type subject struct {
 
 type about struct {
 	model.Metas
-	Authors, Tags  []option
-	Section        *option
-	Published, URL string
+	Authors, Tags      []option
+	Section, Published *option
+	URL                string
 }
 
 // things lists what the scope's reports can rank.
@@ -146,7 +146,9 @@ func (v *visit) about(ctx context.Context, page string) (about, query.Summary, e
 		a.Section = new(linked(model.Section, metas.Section))
 	}
 	if !metas.PubDate.IsZero() {
-		a.Published = metas.PubDate.In(v.Now.Location()).Format(dateLayout + ", 15:04")
+		published := metas.PubDate.In(v.Now.Location())
+		since := v.Here("from", model.Date(published).String(), "to", "", rangeParam, "", "interval", "")
+		a.Published = &option{Label: published.Format(dateLayout + ", 15:04"), URL: since}
 	}
 	return a, query.Summary{}, nil
 }

@@ -46,7 +46,7 @@ func (n *newsroom) testLag(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 	}
 	v.want(got, http.StatusOK, "Catching up", "not counted yet")
-	if strings.Contains(got.body, "None in the last") {
+	if strings.Contains(got.body, "No readers in the last") {
 		t.Error("lag looks like a quiet site")
 	}
 }

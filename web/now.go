@@ -27,9 +27,9 @@ type window struct {
 
 func windows(now time.Time) []window {
 	return []window{
-		{"", "Right now", newsroom.ActiveSpan, model.Visitors, "Readers", "None in the last 5 minutes."},
-		{"hour", "Last hour", "1h", model.PageViews, "Views", "None in the last hour."},
-		{"today", "Today", model.Date(now).String(), model.PageViews, "Views", "None today."},
+		{"", "Right now", newsroom.ActiveSpan, model.Visitors, "Readers", "No readers in the last 5 minutes."},
+		{"hour", "Last hour", "1h", model.PageViews, "Views", "No readers in the last hour."},
+		{"today", "Today", model.Date(now).String(), model.PageViews, "Views", "No readers today."},
 	}
 }
 

@@ -98,5 +98,5 @@ func (v *visit) newList(thing model.Thing, unit string, ask func(context.Context
 	if thing == model.VisitorType {
 		title = "New and returning"
 	}
-	return list{panel: load(v, ask), Thing: thing, Title: title, Unit: unit, Empty: "None in this period."}
+	return list{panel: load(v, ask), Thing: thing, Title: title, Unit: unit, Empty: "Nothing was read in this period."}
 }

@@ -83,7 +83,7 @@
     const latest = tipsOf(chart).map((tip) => tip.y !== null).lastIndexOf(true);
     const at = pointed?.chart === chart ? pointed.index : undefined;
     const moves = { ArrowLeft: (at ?? latest + 1) - 1, ArrowRight: (at ?? -1) + 1, Home: 0, End: latest };
-    const to = moves[/** @type {keyof moves} */ (event.key)];
+    const to = moves[/** @type {keyof typeof moves} */ (event.key)];
     if (to === undefined || event.altKey || event.metaKey) return;
     event.preventDefault();
     showTip(chart, to);
