@@ -3,15 +3,11 @@ package app
 import (
 	"context"
 	"errors"
-	"net/http"
-	"net/netip"
 
 	"byline/api"
 	"byline/internal/accounts"
 	"byline/internal/newsroom"
-	"byline/internal/rules"
 	"byline/internal/safehttp"
-	"byline/internal/status"
 	"byline/web"
 )
 
@@ -30,9 +26,8 @@ func (a *App) wireDashboard(context.Context) error {
 	if a.Has(APIRole) {
 		web.Mount(a.Router, web.Deps{
 			Catalog: a.Catalog, Accounts: a.deps.Accounts, Desk: a.deps.Desk, Logger: a.Logger, Clock: a.Clock,
-			Status:  func(context.Context) (status.Status, error) { return status.Status{}, errors.ErrUnsupported },
-			Address: func(r *http.Request) netip.Addr { address, _ := rules.Address(r.RemoteAddr); return address },
-			SSO:     web.SingleSignOn{Header: a.SSOHeader, Proxies: a.SSOProxies, Customer: a.SSOCustomer},
+			Status: a.Status, Address: a.Readers.Address,
+			SSO: web.SingleSignOn{Header: a.SSOHeader, Proxies: a.SSOProxies, Customer: a.SSOCustomer},
 		})
 	}
 	return nil
