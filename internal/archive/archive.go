@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"byline/internal/ledger"
 	"byline/internal/model"
@@ -25,6 +28,9 @@ var errNoBlock = errors.New("it is missing")
 type Day struct {
 	Day    model.Day `json:"day"`
 	Blocks []Block   `json:"blocks"`
+	// Shelves hold the first entries of Blocks, where there are many.
+	Shelves []ledger.BlockID `json:"shelves,omitempty"`
+	shelved []Block
 	// Origins says over what time each collector and import brought events.
 	Origins map[string]Span `json:"origins"`
 	// Revision is the ledger version at which the day's events last changed.
@@ -51,12 +57,14 @@ type Archive struct {
 	box    vault.Box
 	siteID string
 
-	erased atomic.Pointer[Erased]
+	erased  atomic.Pointer[Erased]
+	shelves *lru.Cache[ledger.BlockID, []Block]
 }
 
 // Open returns a site's archive.
 func Open(s store.Store, box vault.Box, siteID string) *Archive {
-	return &Archive{store: s, box: box, siteID: siteID}
+	shelves, _ := lru.New[ledger.BlockID, []Block](rememberedShelves) // fails only for a size below 1
+	return &Archive{store: s, box: box, siteID: siteID, shelves: shelves}
 }
 
 func dayKey(day model.Day) string { return "day/" + day.String() }
@@ -65,6 +73,11 @@ func dayKey(day model.Day) string { return "day/" + day.String() }
 func (a *Archive) Days(ctx context.Context) ([]Day, error) {
 	var days []Day
 	err := a.eachDay(ctx, 0, lastDay, func(day Day) { days = append(days, day) })
+	for i := 0; i < len(days) && err == nil; i++ {
+		if len(days[i].Shelves) > 0 {
+			days[i], _, err = a.Day(ctx, days[i].Day)
+		}
+	}
 	return days, err
 }
 
@@ -102,6 +115,20 @@ func decodeDay(key string, value []byte) (Day, error) {
 
 // Day returns a day's latest blocks, and the erasures that apply to them.
 func (a *Archive) Day(ctx context.Context, number model.Day) (Day, *Erased, error) {
+	for failedOn := []ledger.BlockID(nil); ; {
+		day, erased, err := a.row(ctx, number)
+		if err == nil {
+			err = a.unshelve(ctx, &day)
+		}
+		if !errors.Is(err, errNoBlock) || slices.Equal(failedOn, day.Shelves) {
+			return day, erased, err
+		}
+		failedOn = day.Shelves
+	}
+}
+
+// row returns a day without the entries on its shelves.
+func (a *Archive) row(ctx context.Context, number model.Day) (Day, *Erased, error) {
 	_, rows, err := a.store.Load(ctx, ledger.Partition(a.siteID), dayKey(number), erasureVersionKey)
 	if err != nil {
 		return Day{}, nil, err

@@ -58,7 +58,7 @@ func (a *Archive) Copy(ctx context.Context, to Copier) (head *ledger.Head, event
 	if head.Erased = before.Erased; head.Erasing != 0 || head.ErasedVersion != before.ErasedVersion {
 		head.Erased = days
 	}
-	head.Generations, head.Garbage, head.Erasing, head.ErasedVersion = nil, nil, 0, copyVersion
+	head.Generations, head.Retired, head.Garbage, head.Hurried, head.Erasing, head.ErasedVersion = nil, nil, nil, 0, 0, copyVersion
 	return head, events, to.Ledger(erasureVersionKey, []byte(strconv.Itoa(copyVersion)))
 }
 
@@ -95,7 +95,7 @@ func (a *Archive) copyDay(ctx context.Context, number model.Day, to Copier) (eve
 	if len(day.Blocks) == 0 {
 		return 0, nil
 	}
-	day.Revision = copyVersion
+	day.Revision, day.Shelves = copyVersion, nil
 	record, err := json.Marshal(day)
 	if err != nil {
 		return 0, err

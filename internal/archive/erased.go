@@ -107,8 +107,8 @@ func (a *Archive) Find(ctx context.Context, number model.Day, set *Erased, visit
 
 // Revise records, in a commit, that a day lost events to erasures.
 func (w *Writer) Revise(ctx context.Context, tx *ledger.Tx, number model.Day, erasures []model.Erasure) error {
-	day, _, err := w.Day(ctx, number)
-	if err != nil {
+	day, _, err := w.row(ctx, number)
+	if err != nil || len(day.Blocks)+len(day.Shelves) == 0 {
 		return err
 	}
 	for _, erasure := range erasures {
@@ -116,5 +116,6 @@ func (w *Writer) Revise(ctx context.Context, tx *ledger.Tx, number model.Day, er
 	}
 	day.Revision = tx.Version
 	tx.Erased, tx.ErasedVersion = tx.Erased.With(int(number), int(number)), tx.Version
-	return putDay(tx, day)
+	tx.Rows[dayKey(number)], err = json.Marshal(day)
+	return err
 }

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -67,9 +68,9 @@ func (w *Writer) Drop(ctx context.Context, number model.Day, also func(*ledger.T
 		for _, block := range day.Blocks {
 			c.tx.Garbage = append(c.tx.Garbage, block.BlockID)
 		}
-		c.tx.Rows[dayKey(number)] = nil
+		day.Blocks = nil
 		also(c.tx)
-		return err
+		return cmp.Or(err, c.put(day))
 	})
 }
 

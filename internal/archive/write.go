@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -134,7 +133,7 @@ func (c *change) add(ctx context.Context, day Day, sorted []model.Event) error {
 		}
 	}
 	day.Blocks = append(day.Blocks, c.encode(sorted)...)
-	return putDay(c.tx, day)
+	return c.put(day)
 }
 
 func countFunc(blocks []Block, match func(Block) bool) (n int) {
@@ -165,7 +164,7 @@ func (c *change) rewrite(ctx context.Context, day Day, chosen func(Block) bool, 
 	}
 	at := slices.IndexFunc(day.Blocks, chosen)
 	day.Blocks = slices.Insert(slices.DeleteFunc(day.Blocks, chosen), at, c.encode(events)...)
-	return putDay(c.tx, day)
+	return c.put(day)
 }
 
 // encode turns sorted events into new blocks.
@@ -182,15 +181,5 @@ func (c *change) encode(sorted []model.Event) []Block {
 	if sealed == nil || len(sealed) > maxBlockBytes {
 		return append(c.encode(sorted[:len(sorted)/2]), c.encode(sorted[len(sorted)/2:])...)
 	}
-	id := ledger.BlockID{Number: c.tx.Blocks, Epoch: c.tx.Epoch}
-	c.tx.Blocks++
-	c.blocks = append(c.blocks, store.Row{Ref: BlockRef(c.siteID, id), Value: sealed})
-	return []Block{{id, Span{sorted[0].Millis, sorted[len(sorted)-1].Millis}, len(sorted), len(sealed)}}
-}
-
-func putDay(tx *ledger.Tx, day Day) (err error) {
-	if tx.Rows[dayKey(day.Day)] = nil; len(day.Blocks) > 0 {
-		tx.Rows[dayKey(day.Day)], err = json.Marshal(day)
-	}
-	return err
+	return []Block{{c.keep(sealed), Span{sorted[0].Millis, sorted[len(sorted)-1].Millis}, len(sorted), len(sealed)}}
 }

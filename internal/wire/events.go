@@ -16,12 +16,17 @@ type dictionary struct {
 }
 
 func (d *dictionary) add(value string) {
-	if len(d.values) == 0 || d.values[d.last] != value {
+	if len(d.values) == 0 { // most columns of a small batch have one value, and need no index
+		d.values = append(d.values, value)
+		d.rows.Len(0)
+		return
+	}
+	if d.values[d.last] != value {
+		if d.index == nil {
+			d.index = map[string]int{d.values[0]: 0}
+		}
 		at, known := d.index[value]
 		if !known {
-			if d.index == nil {
-				d.index = map[string]int{}
-			}
 			at = len(d.values)
 			d.index[value], d.values = at, append(d.values, value)
 			d.last = at

@@ -1,0 +1,61 @@
+package model
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestRunsAreASet(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var runs Runs
+	var members [80]bool
+	for range 2000 {
+		first := random.IntN(70)
+		last, add := first+random.IntN(8)-1, random.IntN(2) == 0
+		before, snapshot := runs, slices.Clone(runs)
+		if add {
+			runs = runs.With(first, last)
+		} else {
+			runs = runs.Without(first, last)
+		}
+		for n := first; n <= last; n++ {
+			members[n] = add
+		}
+		for n, member := range members {
+			if runs.Has(n) != member {
+				t.Fatalf("%v has %d: want %t", runs, n, member)
+			}
+		}
+		for i := 1; i < len(runs); i++ {
+			if runs[i][0] <= runs[i-1][1]+1 {
+				t.Fatalf("%v has runs that touch", runs)
+			}
+		}
+		if !slices.Equal(before, snapshot) {
+			t.Fatal("a change altered the set that it started from")
+		}
+	}
+}
+
+func TestDaysTileTimeInEveryKindOfZone(t *testing.T) {
+	// Clocks that skip midnight, repeat it, move by half an hour, and skip a whole date.
+	for _, zone := range []string{"UTC", "Asia/Kathmandu", "America/Sao_Paulo", "America/Havana", "Australia/Lord_Howe", "Pacific/Apia"} {
+		calendar, err := NewCalendar(zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		first := Date(time.Date(2011, 1, 1, 0, 0, 0, 0, time.UTC))
+		for day := first; day < first+730; day++ {
+			start, end := calendar.Start(day), calendar.Start(day+1)
+			if start == end && zone == "Pacific/Apia" && day.String() == "2011-12-30" {
+				continue
+			}
+			hours := (end - start) / HourMillis
+			if hours < 23 || hours > 25 || Date(calendar.Time(start)) != day || calendar.DayOf(start) != day || calendar.DayOf(end-1) != day {
+				t.Fatalf("%s: %s runs from %s to %s", zone, day, calendar.Time(start), calendar.Time(end))
+			}
+		}
+	}
+}
