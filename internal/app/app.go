@@ -128,8 +128,10 @@ func (a *App) wireCore(context.Context) error {
 func (a *App) ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	if _, err := a.Log.Backlog(ctx, eventlog.Live, ""); err != nil {
-		return err
+	if a.Has(CollectorRole) || a.Has(WorkerRole) {
+		if err := a.Log.Ready(ctx); err != nil {
+			return err
+		}
 	}
 	if !a.Has(WorkerRole) && !a.Has(APIRole) {
 		_, err := a.Catalog.View(ctx)

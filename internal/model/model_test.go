@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -36,6 +37,12 @@ func TestRunsAreASet(t *testing.T) {
 		if !slices.Equal(before, snapshot) {
 			t.Fatal("a change altered the set that it started from")
 		}
+	}
+}
+
+func TestRunsCanBeCutWithNoBound(t *testing.T) {
+	if got := (Runs{{1, 3}, {7, 9}}).Without(math.MinInt, 2).Without(8, math.MaxInt); !slices.Equal(got, Runs{{3, 3}, {7, 7}}) {
+		t.Fatalf("got %v", got)
 	}
 }
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 )
@@ -80,6 +81,6 @@ func (r Runs) Len() (n int) {
 }
 
 func (r Runs) firstEndingFrom(n int) int {
-	at, _ := slices.BinarySearchFunc(r, n, func(run [2]int, n int) int { return run[1] - n })
+	at, _ := slices.BinarySearchFunc(r, n, func(run [2]int, n int) int { return cmp.Compare(run[1], n) })
 	return at
 }
