@@ -27,12 +27,12 @@ var (
 		whatsapp/ readkit newsblur reeder/ netnewswire newsify feeddler inoreader liferea akregator vienna/ clamav`)
 
 	// platforms are the systems, devices and engines that a reader's browser or app names.
-	platforms = newFragments(`windows win7 win9 win10 winnt win32 macintosh mac_ macos darwin linux x11 bsd sunos cros_ android
+	platforms = newFragments(`windows win7 win9 win10 winnt win32 macintosh mac_ macos darwin linux x11 bsd sunos cygwin cros_ android
 		iphone ipad ipod _ios (ios -ios /ios mozac webkit gecko presto trident msie opera konqueror midp symbian blackberry nokia
 		browser_ browser/ _browser netfront palm brew docomo kddi roku playstation xbox nintendo tizen webos smart-tv smarttv
 		hbbtv fban/ appletv amiga morphos beos haiku syllable inferno os/2 risc_os office outlook googleapp/ player lynx/ w3m/ dillo/ netsurf/`)
 
-	handhelds = newFragments(`android iphone ipad midp maui cfnetwork _ios/ fban/`)
+	handhelds = newFragments(`android iphone ipad midp maui mozac cfnetwork _ios/ fban/`)
 
 	// endsInBot leaves out the middle of a word, as in "bottle".
 	endsInBot = regexp.MustCompile(`bots?(?:[^a-z]|$)`)
