@@ -170,13 +170,18 @@ func (w *world) edit() {
 	}
 }
 
-// settle waits for all that was sent, and checks the whole history once before the random questions.
+// settle waits for all that was sent, and checks each grain once before the random questions.
 func (w *world) settle(stage string) {
 	for _, p := range w.publishers {
 		w.sync(p.Site)
-		whole := w.wholeHistory(p)
-		whole.Report, whole.Interval = "timeline", "day"
-		w.agree(stage, whole)
+		q := w.wholeHistory(p)
+		q.Report, q.Interval = "timeline", "day"
+		w.agree(stage, q)
+		q.To = ""
+		for _, grain := range [][2]string{{"hour", "34d"}, {"5min", "50h"}, {"minute", "4h"}} {
+			q.Interval, q.From = grain[0], grain[1]
+			w.agree(stage, q)
+		}
 	}
 	w.ask(stage, questionsPerRound)
 }
