@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 
 	"byline/api/httpx"
@@ -36,6 +37,7 @@ func (s *server) upkeepRoutes() []route {
 		{method: http.MethodPost, path: sitePath + "/erasures", need: access.Admin, handle: s.erase},
 		{method: http.MethodPost, path: customerPath + "/erasures", need: access.Admin, handle: s.erase},
 		{method: http.MethodGet, path: v1 + "/backup", need: access.Admin, handle: s.backup},
+		{method: http.MethodPost, path: sitePath + "/check", need: access.Admin, params: []string{"damaged"}, handle: s.checkSite},
 	}
 }
 
@@ -68,7 +70,7 @@ func (s *server) erase(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	eraser := upkeep.Eraser{Catalog: s.Catalog, Store: s.Store, Log: s.Log, Collector: s.Collector, Sync: s.Syncer.Sync}
+	eraser := upkeep.Eraser{Catalog: s.Catalog, Store: s.Store, Collector: s.Collector, Sync: s.Syncer.Sync}
 	if err := eraser.Erase(r.Context(), sites, visitors); err != nil {
 		return err
 	}
@@ -81,9 +83,24 @@ func (s *server) erase(w http.ResponseWriter, r *request) error {
 
 func (s *server) backup(w http.ResponseWriter, r *request) error {
 	httpx.SetContentType(w, "application/octet-stream")
-	source := backup.Source{Store: s.Store, Log: s.Log, Catalog: s.Catalog, Clock: s.Clock}
+	source := backup.Source{Store: s.Store, Catalog: s.Catalog, Collector: s.Collector}
 	if err := source.Write(r.Context(), w); err != nil { // the stream has told the client
 		s.Logger.Warn("a backup failed", "error", err)
 	}
 	return nil
+}
+
+func (s *server) checkSite(w http.ResponseWriter, r *request) error {
+	damaged := cmp.Or(r.query.Get("damaged"), "keep")
+	if damaged != "keep" && damaged != "discard" {
+		return model.Errorf(model.Invalid, "unknown value %q of damaged: use keep or discard", damaged)
+	}
+	findings, err := upkeep.Check(r.Context(), s.Catalog, r.site, damaged == "discard")
+	if err == nil && len(findings.Damaged) == 0 { // a damaged block would hold the repairs up for ever
+		err = s.Syncer.Sync(r.Context(), r.site)
+	}
+	if err != nil {
+		return err
+	}
+	return httpx.JSON(w, http.StatusOK, findings)
 }

@@ -34,6 +34,31 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Erased"}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/sites/{site}/check:
+    parameters: [{$ref: "#/components/parameters/site"}]
+    post:
+      summary: Compares a site's indices with its archive, and repairs them
+      description: Reads the whole archive. Answers once the repairs show in reports.
+      x-needs: admin
+      parameters:
+        - {name: damaged, in: query, description: Whether to give up the events of unreadable blocks., schema: {type: string, enum: [keep, discard], default: keep}}
+      responses:
+        "200":
+          description: What was found. Each list has its first 20 entries.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [site, days, changing]
+                properties:
+                  site: {type: string}
+                  days: {type: integer, description: Local days that were looked at.}
+                  changing: {type: integer, description: Those that were being rebuilt and so not compared.}
+                  repaired: {$ref: "#/components/schemas/Texts"}
+                  damaged: {$ref: "#/components/schemas/Texts"}
+                  discarded: {$ref: "#/components/schemas/Texts"}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/backup:
     get:
       summary: Streams a backup of the whole installation

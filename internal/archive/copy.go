@@ -58,7 +58,8 @@ func (a *Archive) Copy(ctx context.Context, to Copier) (head *ledger.Head, event
 	if head.Erased = before.Erased; head.Erasing != 0 || head.ErasedVersion != before.ErasedVersion {
 		head.Erased = days
 	}
-	head.Generations, head.Retired, head.Garbage, head.Hurried, head.Erasing, head.ErasedVersion = nil, nil, nil, 0, 0, copyVersion
+	head.Generations, head.Retired, head.Garbage = nil, nil, nil
+	head.Hurried, head.Erasing, head.ErasedVersion = 0, 0, copyVersion
 	return head, events, to.Ledger(erasureVersionKey, []byte(strconv.Itoa(copyVersion)))
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"byline/ingest"
 	"byline/internal/archive"
 	"byline/internal/backup"
 	"byline/internal/catalog"
@@ -71,8 +72,9 @@ type installation struct {
 func newInstallation(t *testing.T, key string) *installation {
 	log := must(pebblelog.Open("log", pebblelog.Options{FS: vfs.NewMem()}))
 	t.Cleanup(func() { log.Close() })
-	in := &installation{Source: backup.Source{Store: newStore(t), Log: log, Clock: time.Now}, vault: must(vault.New(key))}
+	in := &installation{Source: backup.Source{Store: newStore(t)}, vault: must(vault.New(key))}
 	in.Catalog = catalog.New(in.Store, in.vault, time.Now)
+	in.Collector = ingest.NewCollector(log, in.Catalog, time.Now)
 	in.site = must(in.Catalog.AddSite(t.Context(), catalog.NewSite{Domain: "news.example"}))
 	_, box, err := in.Catalog.Owner(t.Context(), in.site)
 	check(t, err)

@@ -10,9 +10,8 @@ import (
 	"io"
 	"time"
 
-	"byline/internal/archive"
+	"byline/ingest"
 	"byline/internal/catalog"
-	"byline/internal/eventlog"
 	"byline/internal/ledger"
 	"byline/internal/model"
 	"byline/internal/pages"
@@ -28,10 +27,9 @@ const (
 
 // Source is a running installation.
 type Source struct {
-	Store   store.Store
-	Log     eventlog.Log
-	Catalog *catalog.Catalog
-	Clock   model.Clock
+	Store     store.Store
+	Collector *ingest.Collector
+	Catalog   *catalog.Catalog
 }
 
 // Write sends a backup that has every event acknowledged before the call. If it fails, the stream says why.
@@ -41,7 +39,7 @@ func (s Source) Write(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	w := &writer{Source: s, stream: stream, box: openBox(), rows: map[kind][]store.Row{}}
-	w.summary = Summary{ID: model.NewID(), Began: s.Clock().UTC()}
+	w.summary = Summary{ID: model.NewID(), Began: s.Collector.Now().UTC()}
 	if err := w.all(ctx); err != nil {
 		_ = stream.part(failurePart, openBox().Seal([]byte(err.Error()))) // without an end, the stream is incomplete anyway
 		return err
@@ -83,9 +81,12 @@ func (w *writer) all(ctx context.Context) error {
 	return w.json(endPart, openBox(), w.summary)
 }
 
-func (w *writer) copySite(ctx context.Context) (err error) {
-	if err := w.drain(ctx); err != nil {
-		return err
+func (w *writer) copySite(ctx context.Context) error {
+	draining, cancel := context.WithTimeout(ctx, drainTimeout)
+	defer cancel()
+	blocks, err := w.Collector.Archive(draining, w.Store, w.site)
+	if err != nil {
+		return fmt.Errorf("its acknowledged events have not reached the archive (%w): see `byline status`", err)
 	}
 	if _, w.box, err = w.Catalog.Owner(ctx, w.site); err != nil {
 		return err
@@ -93,7 +94,7 @@ func (w *writer) copySite(ctx context.Context) (err error) {
 	if err := w.stream.part(sitePart, openBox().Seal([]byte(w.site.ID))); err != nil {
 		return err
 	}
-	head, events, err := archive.Open(w.Store, w.box, w.site.ID).Copy(ctx, w)
+	head, events, err := blocks.Copy(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -113,22 +114,14 @@ func (w *writer) copySite(ctx context.Context) (err error) {
 }
 
 // sidePartitions lists what a site keeps beside its blocks, and cannot work out from them.
-func sidePartitions(siteID string, _ *ledger.Head) (partitions []string) {
+func sidePartitions(siteID string, head *ledger.Head) (partitions []string) {
+	for day := range head.RestampDays.All() {
+		partitions = append(partitions, ingest.RestampPartitions(siteID, model.Day(day))...)
+	}
 	for shard := range pages.Shards {
 		partitions = append(partitions, pages.Partition(siteID, shard))
 	}
 	return partitions
-}
-
-func (w *writer) drain(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
-	defer cancel()
-	for _, lane := range eventlog.Lanes {
-		if err := w.Log.Drain(ctx, lane, w.site.ID); err != nil {
-			return fmt.Errorf("its acknowledged events have not reached the archive (%w): see `byline status`", err)
-		}
-	}
-	return nil
 }
 
 // confirm fails if the catalog that was sent no longer suits what was copied of the site.

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"byline/ingest"
-	"byline/internal/archive"
 	"byline/internal/catalog"
 	"byline/internal/eventlog"
 	"byline/internal/model"
@@ -51,7 +50,6 @@ func (v Visitors) hashes(customer model.Customer) (hashes []uint64, err error) {
 type Eraser struct {
 	Catalog   *catalog.Catalog
 	Store     store.Store
-	Log       eventlog.Log
 	Collector *ingest.Collector
 	Sync      func(context.Context, model.Site) error
 }
@@ -76,7 +74,7 @@ func (e Eraser) Erase(ctx context.Context, sites []model.Site, visitors Visitors
 
 // order erases each visitor up to now, or up to their latest event if a wrong clock put that later.
 func (e Eraser) order(ctx context.Context, site model.Site, visitors Visitors) error {
-	customer, box, err := e.Catalog.Owner(ctx, site)
+	customer, _, err := e.Catalog.Owner(ctx, site)
 	if err != nil {
 		return err
 	}
@@ -88,12 +86,11 @@ func (e Eraser) order(ctx context.Context, site model.Site, visitors Visitors) e
 	for _, hash := range hashes {
 		through[hash] = now
 	}
-	for _, lane := range eventlog.Lanes {
-		if err := e.Log.Drain(ctx, lane, site.ID); err != nil {
-			return err
-		}
+	archived, err := e.Collector.Archive(ctx, e.Store, site)
+	if err != nil {
+		return err
 	}
-	err = archive.Open(e.Store, box, site.ID).Read(ctx, now, now+lookAheadMillis, func(events []model.Event) error {
+	err = archived.Read(ctx, now, now+lookAheadMillis, func(events []model.Event) error {
 		for _, event := range events {
 			if _, named := through[event.Visitor]; named {
 				through[event.Visitor] = event.Millis
