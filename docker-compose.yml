@@ -44,6 +44,7 @@ services:
       BYLINE_SEARCH: http://hot:9200,http://warm:9200,http://cold:9200
       BYLINE_KAFKA: kafka:9092
       BYLINE_CASSANDRA: cassandra:9042
+      BYLINE_TIER_EVERY: "0" # the service "tier" does it
     volumes: ["byline:/data"]
     healthcheck:
       <<: *checks

@@ -111,8 +111,10 @@ func (k *Keeper) move(ctx context.Context, step Step, hosts Nodes) error {
 // merge rewrites an index as one segment a shard, without what was deleted and without the copy of
 // each document that the engine keeps to bring replicas up to date. It never blocks writes.
 func (k *Keeper) merge(ctx context.Context, index Index) error {
+	ctx, cancel := context.WithTimeout(ctx, mergeTimeout)
+	defer cancel()
 	alias := k.aliasOf(index)
-	post := func(ctx context.Context, operation string) error {
+	post := func(operation string) error {
 		var reply struct {
 			Shards struct{ Failed int } `json:"_shards"`
 		}
@@ -120,6 +122,10 @@ func (k *Keeper) merge(ctx context.Context, index Index) error {
 		if err == nil && reply.Shards.Failed > 0 {
 			err = fmt.Errorf("%s failed on %d shards", operation, reply.Shards.Failed)
 		}
+		return err
+	}
+	// A merge keeps whatever is newer than a lease, or than the last commit that every copy has confirmed.
+	if err := post("_flush"); err != nil {
 		return err
 	}
 	if err := k.awaitLeases(ctx, alias); err != nil {
@@ -135,11 +141,9 @@ func (k *Keeper) merge(ctx context.Context, index Index) error {
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, mergeTimeout)
-	defer cancel()
-	// A merge keeps whatever is newer than the last commit, and the old files stay until the next refresh.
-	for _, operation := range []string{"_refresh", "_flush?force=true", "_forcemerge?max_num_segments=1", "_refresh"} {
-		if err := post(ctx, operation); err != nil {
+	// The old files stay until the last refresh.
+	for _, operation := range []string{"_refresh", "_forcemerge?max_num_segments=1", "_refresh"} {
+		if err := post(operation); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"byline/internal/layout"
 	"byline/internal/model"
 	"byline/internal/status"
+	"byline/migrations"
 	"byline/migrations/rebuild"
 	"byline/tiering"
 )
@@ -26,7 +27,7 @@ func (a *App) wireLifecycle(ctx context.Context) error {
 	}
 	view, err := a.Catalog.View(ctx)
 	if err == nil {
-		err = rebuild.CheckRules(view)
+		err = migrations.CheckCatalog(view)
 	}
 	if err != nil {
 		return err

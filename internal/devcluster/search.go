@@ -40,6 +40,7 @@ func searchNodes(ctx context.Context, log *slog.Logger, dir, engine string, tier
 			process, err = node.OpenSearch(ctx, log, version)
 		} else {
 			node.Settings["cluster.initial_master_nodes"] = tiers
+			node.Settings["node.roles"] = dataTierRoles(tier, len(tiers))
 			process, err = elasticsearch(ctx, log, engine, node)
 		}
 		if err != nil {
@@ -48,4 +49,12 @@ func searchNodes(ctx context.Context, log *slog.Logger, dir, engine string, tier
 		servers = append(servers, Server{Address: node.URL(), Node: &node, Process: process})
 	}
 	return servers, nil
+}
+
+// dataTierRoles gives a cluster Elasticsearch's own data tiers too, which stall a move that names only the attribute.
+func dataTierRoles(tier string, nodes int) []string {
+	if nodes > 1 && (tier == "warm" || tier == "cold") {
+		return []string{"master", "data_" + tier}
+	}
+	return []string{"master", "data_hot", "data_content"}
 }

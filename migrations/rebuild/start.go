@@ -10,7 +10,6 @@ import (
 
 	"byline/internal/catalog"
 	"byline/internal/model"
-	"byline/internal/rules"
 	"byline/tiering"
 )
 
@@ -246,17 +245,4 @@ func setNamespace(draft *catalog.View, customerID, namespace string) error {
 	}
 	customer.Namespace = namespace
 	return catalog.Customers.Put(draft, customerID, customer)
-}
-
-// CheckRules refuses a catalog in which a newer Byline has built documents: this one would add others
-// to them under older keys.
-func CheckRules(view *catalog.View) error {
-	for _, site := range view.SitesOf("") {
-		for _, generation := range site.Generations {
-			if generation.Rules > rules.Version {
-				return model.Errorf(model.Conflict, "%s follows version %d of the rules, from a newer Byline: upgrade this one", site.Domain, generation.Rules)
-			}
-		}
-	}
-	return nil
 }
