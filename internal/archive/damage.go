@@ -29,6 +29,6 @@ func (w *Writer) DiscardDamaged(ctx context.Context, number model.Day, also func
 				return err
 			}
 		}
-		return putDay(c.tx, day)
+		return c.put(day)
 	})
 }
