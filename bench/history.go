@@ -49,7 +49,7 @@ func (b *bench) history(ctx context.Context) (err error) {
 	if err := s.addSites(ctx, d); err != nil {
 		return err
 	}
-	questions, err := standard(d, 0, 31)
+	questions, err := standard(d, 31)
 	if err != nil {
 		return err
 	}

@@ -137,14 +137,14 @@ func (s *byline) warm(ctx context.Context, questions []question) error {
 }
 
 // standard returns the questions that the targets are set on.
-func standard(d *dataset, site, days int) ([]question, error) {
+func standard(d *dataset, days int) ([]question, error) {
 	exact, err := d.counter()
 	if err != nil {
 		return nil, err
 	}
 	// The most read article of the range. Front pages have shorter paths.
 	article := ""
-	for _, article = range exact.leaders(d.timeline().of(site).days(days), "page") {
+	for _, article = range exact.leaders(d.timeline().days(days), "page") {
 		if strings.Count(article, "/") > 3 {
 			break
 		}
@@ -155,7 +155,7 @@ func standard(d *dataset, site, days int) ([]question, error) {
 		d.details("page", article), d.top("page", "page_views").where("device", "mobile").where("referrer", "Google"),
 	}
 	for i, q := range questions {
-		questions[i] = q.of(site).days(days)
+		questions[i] = q.days(days)
 	}
 	return questions, nil
 }
@@ -168,11 +168,11 @@ func (b *bench) newsroom(ctx context.Context) error {
 	if err := b.reportImport(ctx, d, l); err != nil {
 		return err
 	}
-	week, err := standard(d, 0, 7)
+	week, err := standard(d, 7)
 	if err != nil {
 		return err
 	}
-	month, err := standard(d, 0, 30)
+	month, err := standard(d, 30)
 	if err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func (b *bench) small(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	questions, err := standard(d, 0, 30)
+	questions, err := standard(d, 30)
 	if err != nil {
 		return err
 	}
@@ -210,7 +210,7 @@ func (b *bench) network(ctx context.Context) error {
 	if err := b.reportImport(ctx, d, l); err != nil {
 		return err
 	}
-	questions, err := standard(d, 0, 365)
+	questions, err := standard(d, 365)
 	if err != nil {
 		return err
 	}

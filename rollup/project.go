@@ -2,7 +2,6 @@ package rollup
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"byline/internal/layout"
@@ -61,7 +60,7 @@ func (p *projector) project(cells []cell) error {
 		}
 		return int(a.traits - b.traits)
 	})
-	details := slices.Collect(runs(cells, func(a, b *cell) bool { return a.traits == b.traits && p.articleOf(a) == p.articleOf(b) }))
+	details := slices.Collect(model.Stretches(cells, func(a, b *cell) bool { return a.traits == b.traits && p.articleOf(a) == p.articleOf(b) }))
 	detailKinds := []string{layout.DetailProjection.Kind}
 	switch {
 	case p.grain == layout.Slot:
@@ -85,26 +84,13 @@ func (p *projector) scope(kinds ...string) string {
 	return scopeFields(p.generation, p.grain, kinds...)
 }
 
-func runs(cells []cell, same func(a, b *cell) bool) iter.Seq[[]cell] {
-	return func(yield func([]cell) bool) {
-		for start, end := 0, 0; start < len(cells); start = end {
-			for end = start + 1; end < len(cells) && same(&cells[start], &cells[end]); {
-				end++
-			}
-			if !yield(cells[start:end]) {
-				return
-			}
-		}
-	}
-}
-
 // pagesAndDetails writes like documents together, so that they lie together in the index.
 // Most pages of a bucket had one kind of reader, and one document is then both their page and their detail.
 func (p *projector) pagesAndDetails(cells []cell, detailKinds []string) {
 	pageKind, detailKind := layout.PageProjection.Kind, layout.DetailProjection.Kind
 	pageScope, detailScope, bothScope := p.scope(pageKind), p.scope(detailKinds...), p.scope(append([]string{pageKind}, detailKinds...)...)
 	var mixed, uniform [][]cell
-	for read := range runs(cells, func(a, b *cell) bool { return p.articleOf(a) == p.articleOf(b) }) {
+	for read := range model.Stretches(cells, func(a, b *cell) bool { return p.articleOf(a) == p.articleOf(b) }) {
 		if read[0].traits == read[len(read)-1].traits {
 			uniform = append(uniform, read)
 		} else {
@@ -121,7 +107,7 @@ func (p *projector) pagesAndDetails(cells []cell, detailKinds []string) {
 	}
 	for _, read := range mixed {
 		article := p.articleOf(&read[0])
-		for detail := range runs(read, func(a, b *cell) bool { return a.traits == b.traits }) {
+		for detail := range model.Stretches(read, func(a, b *cell) bool { return a.traits == b.traits }) {
 			traits := p.traits[detail[0].traits].fields
 			p.write(detailScope+article.fields+traits, p.sum(detail), nil, detailKind, article.key, traits)
 		}
@@ -210,7 +196,7 @@ func (p *projector) write(fields string, sum *tally, pageCells []cell, identity 
 }
 
 func (p *projector) split(cells []cell) {
-	for detail := range runs(cells, func(a, b *cell) bool { return a.traits == b.traits }) {
+	for detail := range model.Stretches(cells, func(a, b *cell) bool { return a.traits == b.traits }) {
 		var sum counts
 		for i := range detail {
 			sum.add(detail[i].counts)

@@ -113,10 +113,9 @@ type Settings map[string]string
 const Inherit = "default"
 
 // overrides are by customer id, with the installation's own under everyone.
-const (
-	overrides catalog.Table[Settings] = "policy"
-	everyone                          = "*"
-)
+const overrides catalog.Table[Settings] = "policy"
+
+const everyone = "*"
 
 func (p *Policy) ages() map[string]*time.Duration {
 	return map[string]*time.Duration{

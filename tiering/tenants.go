@@ -46,10 +46,9 @@ type Tenancy struct {
 }
 
 // installation tells this catalog's indices from those that another made under the same prefix.
-const (
-	installation   catalog.Table[string] = "installation"
-	installationID                       = "id"
-)
+const installation catalog.Table[string] = "installation"
+
+const installationID = "id"
 
 type indexMeta struct {
 	Installation string `json:"installation"`

@@ -10,7 +10,7 @@ import (
 func (n *newsroom) testBadQuestions(t *testing.T) {
 	v := n.signedIn(t, "", n.AdminToken)
 	for path, cause := range map[string]string{
-		"/history?autor=Ada": "Unknown parameter", "/history?range=ages": "Unknown range", "/history?from=soon": "not a date",
+		"/history?byline=Ada": "Unknown parameter", "/history?range=ages": "Unknown range", "/history?from=soon": "not a date",
 		"/history?device=toaster": "toaster", "/top/colour": "Unknown thing", "/top/page?skip=-1": "export it", "?window=year": "Unknown window",
 		"/details/device?key=toaster": "toaster", "/details/page?key=%00": "",
 	} {

@@ -113,7 +113,8 @@ func (c *call) readTimes() error {
 		name string
 		into *string
 	}{{"period_start", &q.From}, {"period_end", &q.To}, {"pub_date_start", &q.PubFrom}, {"pub_date_end", &q.PubTo}, {"time", &legacy}} {
-		text, ok := c.params.Get(bound.name), false
+		var ok bool
+		text := c.params.Get(bound.name)
 		if *bound.into, ok = respellTime(text, strings.HasSuffix(bound.name, "_end"), calendar.Zone); !ok {
 			return invalid("%s %q is not YYYY-MM-DD or YYYY-MM-DDThh:mm, with or without ±hh:mm, or a span such as 10m, 24h, 7d or 2w", bound.name, text)
 		}

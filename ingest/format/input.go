@@ -104,8 +104,10 @@ func (in *input) slide() {
 	}
 	filled := copy(in.buffer, in.unread)
 	var err error
-	for n := 0; filled < len(in.buffer) && err == nil; filled += n {
+	for filled < len(in.buffer) && err == nil {
+		var n int
 		n, err = in.source.Read(in.buffer[filled:])
+		filled += n
 	}
 	in.unread = in.buffer[:filled]
 	if err == nil {

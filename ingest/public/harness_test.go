@@ -147,11 +147,11 @@ func (r *rig) one(got reply) model.Event {
 }
 
 // counted checks a line of /metrics.
-func (r *rig) counted(collector, outcome, count string) {
+func (r *rig) counted(outcome, count string) {
 	r.Helper()
 	response := httptest.NewRecorder()
 	r.Meter.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	if line := `byline_public_events_total{collector="` + collector + `",outcome="` + outcome + `"} ` + count + "\n"; !strings.Contains(response.Body.String(), line) {
+	if line := `byline_public_events_total{collector="tracker",outcome="` + outcome + `"} ` + count + "\n"; !strings.Contains(response.Body.String(), line) {
 		r.Errorf("the metrics lack %s", line)
 	}
 }

@@ -37,7 +37,7 @@ func TestOnlyTheSitesOwnDomains(t *testing.T) {
 	if got := r.track(object{"url": "https://copy.example/a", "canonical": "https://example.com/a"}); got.Code != http.StatusForbidden {
 		t.Errorf("a copy of a page on another domain gave %d", got.Code)
 	}
-	r.counted("tracker", Foreign, "5")
+	r.counted(Foreign, "5")
 	if tally := r.Meter.Events(r.site).Tally(); tally.Accepted != 3 || tally.Rejected != 7 {
 		t.Errorf("the site's tally is %+v", tally)
 	}
@@ -68,7 +68,7 @@ func TestClocks(t *testing.T) {
 	if got := r.track(object{"ts": noon.Add(-2 * time.Hour).UnixMilli()}); got.Code != http.StatusBadRequest || len(got.Events) != 0 {
 		t.Errorf("history gave %d", got.Code)
 	}
-	r.counted("tracker", TooOld, "1")
+	r.counted(TooOld, "1")
 }
 
 func TestEngagedTimeIsCapped(t *testing.T) {
@@ -83,8 +83,8 @@ func TestEngagedTimeIsCapped(t *testing.T) {
 			t.Errorf("%v seconds gave %d", secs, got.Code)
 		}
 	}
-	r.counted("tracker", Capped, "1")
-	r.counted("tracker", Malformed, "4")
+	r.counted(Capped, "1")
+	r.counted(Malformed, "4")
 }
 
 func TestAnIdAloneIsNoIdentity(t *testing.T) {

@@ -156,16 +156,13 @@ func numberIdenticalLines(sorted []model.Event) (moved bool) {
 		source string
 		number uint64
 	}
-	for start, end := 0, 0; start < len(sorted); start = end {
-		for end = start + 1; end < len(sorted) && sameEvent(&sorted[start], &sorted[end]); {
-			end++
-		}
-		if end-start == 1 {
+	for copies := range model.Stretches(sorted, sameEvent) {
+		if len(copies) == 1 {
 			continue
 		}
 		ordinals, counts := map[line]uint64{}, map[string]uint64{}
-		for i := start; i < end; i++ {
-			event := &sorted[i]
+		for i := range copies {
+			event := &copies[i]
 			ordinal, delivered := ordinals[line{event.Source, event.Line}]
 			if !delivered && event.Line != 0 {
 				ordinal = counts[event.Source]

@@ -107,11 +107,8 @@ func (c *change) add(ctx context.Context, day Day, sorted []model.Event) error {
 	if len(sorted) == 0 {
 		return nil
 	}
-	for start, end := 0, 0; start < len(sorted); start = end {
-		for end = start + 1; end < len(sorted) && sorted[end].Source == sorted[start].Source; {
-			end++
-		}
-		origin, span := model.Origin(sorted[start].Source), Span{sorted[start].Millis, sorted[end-1].Millis}
+	for alike := range model.Stretches(sorted, func(a, b *model.Event) bool { return a.Source == b.Source }) {
+		origin, span := model.Origin(alike[0].Source), Span{alike[0].Millis, alike[len(alike)-1].Millis}
 		if known, ok := day.Origins[origin]; ok {
 			span = Span{min(span.First, known.First), max(span.Last, known.Last)}
 		}

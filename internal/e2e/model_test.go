@@ -41,6 +41,10 @@ func TestModel(t *testing.T) {
 	eachSeed(t, func(t *testing.T, d dice) { runModel(t, d) })
 }
 
+func TestModelOnKafkaAndCassandra(t *testing.T) {
+	eachSeed(t, func(t *testing.T, d dice) { runModel(t, d, apptest.Cluster) })
+}
+
 // runModel lives through a change of the clocks and five more weeks, stopping on both sides of each step of sealing and expiry.
 func runModel(t *testing.T, d dice, options ...apptest.Option) {
 	zones := []string{pick(d, changingZones...), "Asia/Kathmandu", pick(d, otherZones...)}

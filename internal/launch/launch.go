@@ -44,7 +44,9 @@ func (i Installation) Command(ctx context.Context, args ...string) *exec.Cmd {
 func (i Installation) Log() string { return i.Data + ".log" }
 
 // Engine is the search engine that the server supervises.
-func (i Installation) Engine() daemon.Daemon { return daemon.Daemon{Dir: filepath.Join(i.Data, "engine")} }
+func (i Installation) Engine() daemon.Daemon {
+	return daemon.Daemon{Dir: filepath.Join(i.Data, "engine")}
+}
 
 // EngineURL returns where that engine listens.
 func (i Installation) EngineURL() (string, error) {

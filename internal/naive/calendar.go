@@ -53,7 +53,7 @@ func bucket(t time.Time, interval string, zone *time.Location) span {
 	if !withinDay {
 		return whole
 	}
-	from := whole.from.Add(t.Sub(whole.from) / length * length)
+	from := whole.from.Add(t.Sub(whole.from).Truncate(length))
 	return span{from, slices.MinFunc([]time.Time{from.Add(length), whole.to}, time.Time.Compare)}
 }
 

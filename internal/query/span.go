@@ -15,8 +15,6 @@ const defaultDays = 7
 // span is a half-open range of milliseconds.
 type span struct{ from, to int64 }
 
-func (s span) overlaps(from, to int64) bool { return s.from < to && from < s.to }
-
 var (
 	spanBack  = regexp.MustCompile(`^(\d{1,5})([smhdw])$`)
 	spanUnits = map[string]int64{"s": 1000, "m": 60_000, "h": model.HourMillis, "d": model.DayMillis, "w": 7 * model.DayMillis}
@@ -50,7 +48,7 @@ func (q Question) asked(now int64, calendar model.Calendar, kept int64) (s span,
 	}
 	s.from = min(max(calendar.Start(calendar.DayOf(s.to-1)-defaultDays+1), kept), s.to-1)
 	if q.From != "" {
-		isDate := false
+		var isDate bool
 		if s.from, isDate, err = instant("from", q.From, false, now, calendar); err != nil {
 			return s, err
 		}

@@ -47,7 +47,7 @@ func (r *ranker) firstSurvey() *survey {
 	}
 	if r.thing == model.Page && pagesServe(s.unsplit) && !r.narrow() && !r.All {
 		s.identity = fmt.Sprint(r.frames[0].Serving, len(r.frames), r.metric, r.filters, r.places(), int(s.weight())/4)
-		known := false
+		var known bool
 		if s.threshold, known = r.bars.Get(s.identity); !known {
 			s.threshold = float64(layout.MinHeavy[r.metric])
 		}

@@ -155,7 +155,7 @@ func (c *Checker) eachSite(ctx context.Context, interval time.Duration, visit fu
 }
 
 // check looks at the generation that serves. After each day it rests some times as long as it worked.
-func (c *Checker) check(ctx context.Context, site model.Site, discard bool, rests time.Duration) (Findings, error) {
+func (c *Checker) check(ctx context.Context, site model.Site, discard bool, rests int) (Findings, error) {
 	findings := Findings{Site: site.Domain}
 	documents, err := c.worker.Documents(ctx, site.ID)
 	if err != nil {
@@ -169,7 +169,7 @@ func (c *Checker) check(ctx context.Context, site model.Site, discard bool, rest
 	for ; err == nil && len(days) > 0; days = days[1:] {
 		began := time.Now()
 		if err = c.checkDay(ctx, site, model.Day(days[0]), discard, &findings); err == nil {
-			err = rest(ctx, rests*time.Since(began))
+			err = rest(ctx, time.Duration(rests)*time.Since(began))
 		}
 	}
 	return findings, err

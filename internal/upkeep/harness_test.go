@@ -115,7 +115,6 @@ func newTrace() string {
 func onDisk(t *testing.T, dir, trace string) (found bool) {
 	t.Helper()
 	for vanished := true; vanished && !found; { // its content has moved to a file that the walk may have missed
-		vanished = false
 		err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err

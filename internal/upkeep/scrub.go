@@ -26,10 +26,9 @@ const (
 type deletions map[string]string
 
 // scrubbed holds the deletions as of the last compaction, so that a restart neither repeats nor forgets one.
-const (
-	scrubbed   catalog.Table[deletions] = "scrubbed"
-	scrubbedID                          = "store"
-)
+const scrubbed catalog.Table[deletions] = "scrubbed"
+
+const scrubbedID = "store"
 
 // Compacter is an embedded database, which keeps deleted values in its files until it is compacted.
 type Compacter interface{ Compact(context.Context) error }

@@ -83,14 +83,14 @@ func (p *publication) open(path string) {
 func (p *publication) leave() { p.Visit("about:blank") }
 
 func (p *publication) closeTab() {
-	_, _ = chromedp.Call(p.Tab.Context, page.Close, cdp.Empty{}) // the tab may be gone before it answers
+	_, _ = chromedp.Call(p.Context, page.Close, cdp.Empty{}) // the tab may be gone before it answers
 }
 
 func (p *publication) emulate(userAgent string, touchPoints int64) {
 	p.Helper()
-	_, err := chromedp.Call(p.Tab.Context, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: userAgent})
+	_, err := chromedp.Call(p.Context, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: userAgent})
 	p.server.Must(err)
-	_, err = chromedp.Call(p.Tab.Context, emulation.SetTouchEmulationEnabled, emulation.SetTouchEmulationEnabledParams{Enabled: touchPoints > 0, MaxTouchPoints: touchPoints})
+	_, err = chromedp.Call(p.Context, emulation.SetTouchEmulationEnabled, emulation.SetTouchEmulationEnabledParams{Enabled: touchPoints > 0, MaxTouchPoints: touchPoints})
 	p.server.Must(err)
 }
 
