@@ -47,7 +47,7 @@ var errNoKafka = model.Errorf(model.NotFound, "this server has no public topic, 
 func (s *server) queueRoutes() []route {
 	const letters = v1 + "/dead-letters"
 	return []route{
-		{method: http.MethodGet, path: v1 + "/schemas/event-v1.json", open: true, handle: eventSchema},
+		{method: http.MethodGet, path: v1 + "/schemas/event-v1.json", need: access.AnyKey, handle: eventSchema},
 		{method: http.MethodGet, path: letters, need: access.Admin, params: []string{"limit", "cursor"}, handle: s.listDeadLetters},
 		{method: http.MethodDelete, path: letters, need: access.Admin, handle: s.settle((*kafkalog.Log).DiscardDeadLetters)},
 		{method: http.MethodPost, path: letters + "/replay", need: access.Admin, handle: s.settle((*kafkalog.Log).ReplayDeadLetters)},

@@ -27,8 +27,11 @@ type Syncer struct {
 // Sync returns once the site's reports reflect all that was acknowledged before the call.
 func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 	log, now := s.Collector.log, s.Collector.clock()
-	if err := log.Drain(ctx, eventlog.Backfill, site.ID); err != nil {
-		return err
+	// The live lane too, as events of a public topic enter it only when they are read.
+	for _, lane := range eventlog.Lanes {
+		if err := log.Drain(ctx, lane, site.ID); err != nil {
+			return err
+		}
 	}
 	if err := s.Collector.Send(ctx, site, eventlog.Live, model.Delivery{Hurry: true}); err != nil {
 		return err

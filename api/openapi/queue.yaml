@@ -2,7 +2,7 @@ paths:
   /api/v1/schemas/event-v1.json:
     get:
       summary: The JSON Schema of a message of the public topic
-      security: []
+      x-needs: any
       responses:
         "200":
           description: The schema.
