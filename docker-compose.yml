@@ -56,12 +56,12 @@ services:
       warm: {condition: service_healthy}
       cold: {condition: service_healthy}
 
-  # The hourly job. It is unhealthy once two runs in a row have failed.
+  # The hourly job, which merges at 03:00 UTC. It is unhealthy once two runs in a row have failed.
   tier:
     build: .
     restart: unless-stopped
     init: true
-    entrypoint: [sh, -c, "while :; do byline tier && touch /tmp/succeeded; sleep 3600; done"]
+    entrypoint: [sh, -c, "while :; do byline tier $$([ $$(date -u +%H) = 03 ] || echo --no-merge) && touch /tmp/succeeded; sleep 3600; done"]
     environment:
       BYLINE_URL: http://byline:8080
       BYLINE_TOKEN: *admin-token

@@ -65,7 +65,7 @@ func (s *server) listAlerts(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) removeAlert(w http.ResponseWriter, r *request) error {
-	alert, err := s.Alerts.Find(r.Context(), r.site, r.pathParam("id"))
+	alert, err := s.Alerts.Find(r.Context(), r.site, httpx.PathParam(r.Request, "id"))
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (s *server) removeAlert(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) testAlert(w http.ResponseWriter, r *request) error {
-	alert, err := s.Alerts.Find(r.Context(), r.site, r.pathParam("id"))
+	alert, err := s.Alerts.Find(r.Context(), r.site, httpx.PathParam(r.Request, "id"))
 	if err != nil {
 		return err
 	}

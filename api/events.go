@@ -8,6 +8,7 @@ import (
 	"byline/api/httpx"
 	"byline/ingest"
 	"byline/ingest/format"
+	"byline/ingest/importer"
 	"byline/internal/access"
 	"byline/internal/eventlog"
 	"byline/internal/metrics"
@@ -17,23 +18,15 @@ import (
 const (
 	// MaxEventsBytes holds about 100,000 events. More than that is a job for an import.
 	MaxEventsBytes = 32 << 20
-	// A body of short bad lines must not earn an answer many times its size.
-	maxListedRejections = 1000
 )
 
 // Receipt says what became of the events in a request.
 type Receipt struct {
-	Accepted int         `json:"accepted"`
-	Skipped  int         `json:"skipped"`
-	Rejected []Rejection `json:"rejected"`
+	Accepted int                  `json:"accepted"`
+	Skipped  int                  `json:"skipped"`
+	Rejected []importer.Rejection `json:"rejected"`
 	// MoreRejected counts the bad events beyond those listed.
 	MoreRejected int `json:"more_rejected,omitempty"`
-}
-
-// Rejection is a bad event.
-type Rejection struct {
-	Line   int    `json:"line"`
-	Reason string `json:"reason"`
 }
 
 func (s *server) eventRoutes() []route {
@@ -54,7 +47,7 @@ func (s *server) postEvents(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	receipt, meter := Receipt{Rejected: []Rejection{}}, s.Meter.Events(r.site)
+	receipt, meter := Receipt{Rejected: []importer.Rejection{}}, s.Meter.Events(r.site)
 	err = httpx.WithBody(r.Request, MaxEventsBytes, func(body []byte) error {
 		return format.ReadBody(body, calendar.Zone, func(record *format.Record) error {
 			skipped, bad := record.Skip, record.Err
@@ -84,8 +77,8 @@ func (s *server) postEvents(w http.ResponseWriter, r *request) error {
 func (r *Receipt) count(meter *metrics.Events, line int, skipped string, bad error) {
 	switch {
 	case bad != nil:
-		if meter.Reject(bad); len(r.Rejected) < maxListedRejections {
-			r.Rejected = append(r.Rejected, Rejection{line, bad.Error()})
+		if meter.Reject(bad); len(r.Rejected) < importer.MaxListedRejections {
+			r.Rejected = append(r.Rejected, importer.Rejection{Line: line, Reason: bad.Error()})
 		} else {
 			r.MoreRejected++
 		}

@@ -85,7 +85,7 @@ func (i imports) options(r *request) (opts importer.Options, err error) {
 		return opts, nil
 	}
 	if err == nil && zone != "" && zone != opts.Site.Current().Timezone {
-		err = model.Errorf(model.Invalid, "--timezone is for a site that the import adds: change an existing site's with `byline site set`")
+		err = model.Errorf(model.Invalid, "--timezone is for a site that the import adds: change an existing site's with `byline site set`, after undoing any import whose times named no zone")
 	}
 	if opts.Site.ID != "" { // a line of one customer's log must not reach another's site
 		opts.Sites = slices.DeleteFunc(opts.Sites, func(site model.Site) bool { return site.CustomerID != opts.Site.CustomerID })
@@ -129,7 +129,7 @@ func (i imports) list(w http.ResponseWriter, r *request) error {
 
 func (i imports) undo(w http.ResponseWriter, r *request) error {
 	var undone List[importer.Import]
-	id := r.pathParam("id")
+	id := httpx.PathParam(r.Request, "id")
 	err := i.each(r, func(site model.Site, imported importer.Import) error {
 		if imported.ID != id {
 			return nil

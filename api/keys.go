@@ -100,5 +100,5 @@ func (s *server) listKeys(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) revokeKey(w http.ResponseWriter, r *request) error {
-	return noContent(w, s.Catalog.RevokeKey(r.Context(), "", r.pathParam("id")))
+	return noContent(w, s.Catalog.RevokeKey(r.Context(), "", httpx.PathParam(r.Request, "id")))
 }

@@ -110,7 +110,7 @@ func (s *server) startRebuild(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) getRebuild(w http.ResponseWriter, r *request) error {
-	report, err := s.Rebuilds.Report(r.Context(), r.pathParam("id"))
+	report, err := s.Rebuilds.Report(r.Context(), httpx.PathParam(r.Request, "id"))
 	if err != nil {
 		return err
 	}

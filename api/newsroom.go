@@ -64,7 +64,7 @@ func withFixedRange[T any](ask func(context.Context, query.Question) (T, error))
 
 func withThing[T any](ask func(context.Context, query.Question, model.Thing) (T, error)) deskAnswer {
 	return func(r *request, question query.Question) (any, error) {
-		thing, err := query.ParseThing(r.pathParam("thing"))
+		thing, err := query.ParseThing(httpx.PathParam(r.Request, "thing"))
 		if err != nil {
 			return nil, err
 		}

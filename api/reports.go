@@ -63,7 +63,7 @@ func (s *server) reportRoute(path string, answer func(*request, query.Question) 
 }
 
 func (s *server) top(r *request, question query.Question) (report, error) {
-	thing, err := query.ParseThing(r.pathParam("thing"))
+	thing, err := query.ParseThing(httpx.PathParam(r.Request, "thing"))
 	if err != nil {
 		return report{}, err
 	}
@@ -91,7 +91,7 @@ func rankingReport(name string, thing model.Thing, ranking *query.Ranking) repor
 }
 
 func (s *server) details(r *request, question query.Question) (report, error) {
-	thing, err := query.ParseThing(r.pathParam("thing"))
+	thing, err := query.ParseThing(httpx.PathParam(r.Request, "thing"))
 	if err != nil {
 		return report{}, err
 	}

@@ -5,8 +5,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/go-chi/chi/v5"
-
 	"byline/api/httpx"
 	"byline/internal/access"
 	"byline/internal/model"
@@ -67,22 +65,13 @@ func (s *server) authorize(route route, r *request) (err error) {
 	}
 	switch {
 	case strings.HasPrefix(route.path, sitePath):
-		r.site, err = s.guard.Site(r.Context(), r.principal, r.pathParam("site"), route.need)
+		r.site, err = s.guard.Site(r.Context(), r.principal, httpx.PathParam(r.Request, "site"), route.need)
 	case strings.HasPrefix(route.path, customerPath):
-		r.customer, err = s.guard.Customer(r.Context(), r.principal, r.pathParam("customer"), route.need)
+		r.customer, err = s.guard.Customer(r.Context(), r.principal, httpx.PathParam(r.Request, "customer"), route.need)
 	default:
 		err = r.principal.Require(route.need)
 	}
 	return err
-}
-
-// pathParam returns a part of the path, decoded.
-func (r *request) pathParam(name string) string {
-	value := chi.URLParam(r.Request, name)
-	if r.URL.RawPath != "" { // chi then routes by the path as it was sent
-		value, _ = url.PathUnescape(value) // net/http has checked the escapes
-	}
-	return value
 }
 
 // sites returns the site in the path, or those of the customer in the path.

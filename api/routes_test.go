@@ -44,6 +44,7 @@ func testEvents(t *testing.T, p *product) {
 	p.do(t, post, "["+event(`,"id":"1"`)+","+event(`,"id":"2"`)+"]").is(t, 202, `"accepted":2`, `"rejected":[]`)
 	p.do(t, post, gzipped(event("")), "Content-Encoding", "gzip").is(t, 202, `"accepted":1`)
 	p.do(t, post, `{"visitor":"v"}`).is(t, 400, "line 1: url", `"accepted":0`)
+	p.do(t, post, "["+event(`,"id":"1"`)+`,{"url":"/b"]`).is(t, 202, `"accepted":1`, "does not close")
 	p.do(t, post, "").is(t, 400, "no event")
 	p.do(t, post, event(""), "Content-Encoding", "gzip").is(t, 400, "cannot be read")
 	p.do(t, post, event(""), "Content-Encoding", "br").is(t, 400, "Content-Encoding")

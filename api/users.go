@@ -79,7 +79,7 @@ func (s *server) changeUser(w http.ResponseWriter, r *request) error {
 	if err := httpx.ReadJSON(r.Request, &settings); err != nil {
 		return err
 	}
-	user, err := s.Accounts.Change(r.Context(), accounts.Operator(), r.pathParam("name"), settings)
+	user, err := s.Accounts.Change(r.Context(), accounts.Operator(), httpx.PathParam(r.Request, "name"), settings)
 	if err != nil {
 		return err
 	}
@@ -87,11 +87,11 @@ func (s *server) changeUser(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) removeUser(w http.ResponseWriter, r *request) error {
-	return noContent(w, s.Accounts.Remove(r.Context(), accounts.Operator(), r.pathParam("name")))
+	return noContent(w, s.Accounts.Remove(r.Context(), accounts.Operator(), httpx.PathParam(r.Request, "name")))
 }
 
 func (s *server) signUserOut(w http.ResponseWriter, r *request) error {
-	return noContent(w, s.Accounts.Revoke(r.Context(), accounts.Operator(), r.pathParam("name")))
+	return noContent(w, s.Accounts.Revoke(r.Context(), accounts.Operator(), httpx.PathParam(r.Request, "name")))
 }
 
 func (s *server) addSignInLink(w http.ResponseWriter, r *request) error {

@@ -12,7 +12,7 @@ import (
 // OverflowPath is the page under which a flood of new URLs is counted.
 const OverflowPath = "/(other)"
 
-// novelty is the URLs and labels that a site's live events have brought today.
+// novelty is the pages and labels that a site's live events have brought today.
 type novelty struct {
 	day  model.Day
 	seen map[uint64]struct{}
@@ -35,23 +35,30 @@ func (s *siteWriter) foldFlood(ctx context.Context, site model.Site, delivery *m
 		s.novelty = novelty{today, map[uint64]struct{}{}}
 	}
 	refused := func(text string) bool { return !s.novelty.admit(text, s.MaxNewPages) }
+	of, keyOf := rules.Of(site.Current()), map[string]string{}
+	page := func(url string) string { // so that a page's many tagged links are not many pages
+		if keyOf[url] == "" {
+			link, _ := of.Link(url) // collectors let only good URLs in
+			keyOf[url] = link.Page
+		}
+		return keyOf[url]
+	}
 	described := map[string]bool{}
 	delivery.Descriptions = slices.DeleteFunc(delivery.Descriptions, func(d model.Description) bool {
 		if d.Trust > model.TrustTracker {
-			described[d.URL] = true
+			described[page(d.URL)] = true
 			return false
 		}
-		return refused(d.URL) || slices.ContainsFunc(d.Metas.Tags, refused) || slices.ContainsFunc(d.Metas.Authors, refused)
+		return refused(page(d.URL)) || slices.ContainsFunc(d.Metas.Tags, refused) || slices.ContainsFunc(d.Metas.Authors, refused)
 	})
 	var (
 		doubtful []*model.Visit
 		keys     []string
-		of       = rules.Of(site.Current())
 	)
 	for i := range delivery.Events {
-		if visit := delivery.Events[i].Visit; refused(visit.URL) && !described[visit.URL] {
-			link, _ := of.Link(visit.URL) // collectors let only good URLs in
-			doubtful, keys = append(doubtful, visit), append(keys, link.Page)
+		visit := delivery.Events[i].Visit
+		if key := page(visit.URL); refused(key) && !described[key] {
+			doubtful, keys = append(doubtful, visit), append(keys, key)
 		}
 	}
 	records, err := pages.Lookup(ctx, s.Store, s.siteID, keys)

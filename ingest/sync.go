@@ -54,6 +54,9 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 				return err
 			}
 		}
+		if err := damage(progress); err != nil {
+			return err
+		}
 		caughtUp := progress != nil && progress.Whole() && reflects(head, hurried, now)
 		if caughtUp || time.Since(engineAsked) > watchIndicesEvery {
 			existing, err := s.Indices.Tokens(ctx)
@@ -66,7 +69,7 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 				return err
 			}
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := model.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -81,4 +84,17 @@ func reflects(head *ledger.Head, version int64, now time.Time) bool {
 		}
 	}
 	return true
+}
+
+// damage returns why a generation cannot catch up, if it cannot.
+func damage(progress *ledger.Progress) error {
+	if progress == nil {
+		return nil
+	}
+	for day, dirt := range progress.Unbuilt() {
+		if dirt.Damage != "" {
+			return model.Errorf(model.Unavailable, "reports for %s cannot catch up, see `byline check`: %s", day, dirt.Damage)
+		}
+	}
+	return nil
 }

@@ -94,16 +94,8 @@ func every(ctx context.Context, period time.Duration, logger *slog.Logger, name 
 			logger.Warn("will retry", "task", name, "error", err)
 		}
 		failed = err != nil
-		_ = sleep(ctx, period) // the loop's condition sees to it
+		_ = model.Sleep(ctx, period) // the loop's condition sees to it
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
 }
 
 // seatAll gives each owned site a writer, since a site with no new events still has sealing to do.
@@ -165,7 +157,7 @@ func (w *Worker) writer(s *share, site model.Site) (*siteWriter, error) {
 		seat.writer.stop()
 		seat.writer = nil
 		// If the site has a new owner, this worker is about to hear of it. Taking it back at once would be a duel.
-		if err := sleep(s.ctx, tendEvery); err != nil {
+		if err := model.Sleep(s.ctx, tendEvery); err != nil {
 			return nil, err
 		}
 	}
@@ -222,16 +214,4 @@ func (w *Worker) Handle(ctx context.Context, lane eventlog.Lane, siteID string, 
 		return err
 	}
 	return writer.handle(ctx, site, lane, records)
-}
-
-// Repair replaces every document of one local day, for a site that this worker owns.
-func (w *Worker) Repair(ctx context.Context, siteID, generationID string, day model.Day) error {
-	if !w.Owns(siteID) {
-		return model.Errorf(model.Unavailable, "another worker owns the site")
-	}
-	writer, _, err := w.writerOf(ctx, siteID)
-	if writer == nil {
-		return err
-	}
-	return writer.documents.Repair(ctx, generationID, day)
 }

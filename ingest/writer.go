@@ -113,7 +113,7 @@ func (s *siteWriter) apply(ctx context.Context, site model.Site, lane eventlog.L
 	live := lane == eventlog.Live
 	if live {
 		if !delivery.Hurry {
-			if err := sleep(ctx, liveGap-time.Since(s.lastLive)); err != nil {
+			if err := model.Sleep(ctx, liveGap-time.Since(s.lastLive)); err != nil {
 				return err
 			}
 		}

@@ -42,8 +42,12 @@ func Cassandra(ctx context.Context, session *gocql.Session, keyspace Keyspace) e
 	}
 	err := session.Query(`SELECT count(*) FROM system_schema.tables WHERE keyspace_name = ? AND table_name IN ?`, keyspace.Name, tables).
 		WithContext(ctx).Scan(&present)
-	if err != nil || present == len(tables) {
+	if err != nil {
 		return err
+	}
+	if present == len(tables) {
+		_ = session.AwaitSchemaAgreement(ctx) // another node may just have made them; a node that is down must not stop this one
+		return nil
 	}
 
 	nodes, err := cassandraNodes(ctx, session, keyspace.Datacenter)

@@ -35,8 +35,7 @@ func (t Templates) For(index layout.Index, info engine.Info) (engine.Definition,
 		return definition, err
 	}
 	maps.Copy(definition.Settings, map[string]any{
-		"number_of_shards":     max(1, t.Shards),
-		"auto_expand_replicas": "0-1",
+		"number_of_shards": max(1, t.Shards),
 		// Writers refresh what they publish, so the engine's own refreshes are only a backstop.
 		"refresh_interval": "60s",
 		// A rolling restart then moves no shard.

@@ -1,12 +1,14 @@
 package rollup
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
 	"slices"
 	"time"
 
+	"byline/internal/archive"
 	"byline/internal/layout"
 	"byline/internal/ledger"
 	"byline/internal/model"
@@ -43,8 +45,14 @@ func (s *Site) build(ctx context.Context, generationID string, edges ledger.Edge
 		return err
 	}
 	return s.publish(ctx, progress.Generation, used, func(tx *ledger.Tx, progress *ledger.Progress) {
-		for _, day := range built {
-			delete(progress.Building, day)
+		for day, damage := range built {
+			dirt := progress.Building[day]
+			if delete(progress.Building, day); damage != nil {
+				// Documents of a day that was sealed before are only behind. Others were never made.
+				dirt.Missing = dirt.Missing || progress.Calendar().Start(day+1) > progress.Sealed.Day
+				dirt.Damage, dirt.Stale, dirt.Changed = damage.Error(), cmp.Or(dirt.Stale, tx.Version), tx.Version
+				progress.Building[day] = dirt
+			}
 		}
 		progress.BuildingList = ledger.ListDirt{}
 		progress.AbandonBuild()
@@ -53,8 +61,9 @@ func (s *Site) build(ctx context.Context, generationID string, edges ledger.Edge
 }
 
 // recompute returns the progress as the build began, or nil if nothing is left to publish.
+// A day with a damaged block is among those built, with its error, so that it holds up no other.
 func (s *Site) recompute(ctx context.Context, generationID string, edges ledger.Edges, due work) (
-	began *ledger.Progress, built []model.Day, used map[layout.Period]string, err error,
+	began *ledger.Progress, built map[model.Day]error, used map[layout.Period]string, err error,
 ) {
 	err = s.change(ctx, generationID, func(tx *ledger.Tx, progress *ledger.Progress) {
 		if take(progress, edges, due); len(progress.Building) > 0 || progress.BuildingList.Shards != 0 || progress.Sealing.SlotsFrom > progress.Sealed.SlotsFrom {
@@ -67,14 +76,18 @@ func (s *Site) recompute(ctx context.Context, generationID string, edges ledger.
 		return nil, nil, nil, err
 	}
 	b := &build{output: s.newOutput(ctx, began.Generation), calendar: began.Calendar(), sealed: began.Sealed, sealing: began.Sealing, thinned: began.Thinned}
-	start := time.Now()
+	start, built := time.Now(), map[model.Day]error{}
 	err = b.buildList(began.BuildingList.Shards)
 	for _, day := range slices.Backward(slices.Sorted(maps.Keys(began.Building))) {
 		unsealed := b.calendar.Start(day+1) > b.sealed.Day
 		if err != nil || !unsealed && len(built) > 0 && time.Since(start) > buildTurn {
 			break
 		}
-		built, err = append(built, day), b.buildDay(day, began.Building[day])
+		if built[day] = b.buildDay(day, began.Building[day]); archive.IsDamage(built[day]) {
+			s.Logger.Error("a day cannot be built: run `byline check`", "site", began.Generation.Domains[0], "error", built[day])
+		} else {
+			err = built[day]
+		}
 	}
 	if used, err = b.finish(err); err == nil {
 		err = b.settle(ctx, used)

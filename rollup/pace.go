@@ -9,12 +9,15 @@ import (
 
 // A recompute reads a whole bucket, so changes wait for others to share it, unless someone waits for them.
 const (
-	recentWait = 2 * time.Second  // the day that is not sealed yet, and the list of pages
-	lateWait   = 20 * time.Second // a sealed day
+	recentWait = 2 * time.Second // the day that is not sealed yet, and the list of pages
+	// A sealed day waits several times as long as it takes to build.
+	lateWaitPerEvent, longestLateWait = 20 * time.Microsecond, 20 * time.Second
 	// While an import runs, a day waits until the import has moved on from it.
 	importQuiet   = 2 * time.Second
 	importWait    = 10 * time.Minute
 	importEndedIn = 5 * time.Second
+	// A missing block may come back, as after a repair of Cassandra.
+	damageWait = time.Minute
 )
 
 // pace decides when one generation's dirt is due.
@@ -28,7 +31,7 @@ type waiting struct {
 	since, quietSince time.Time
 }
 
-func (p *pace) due(progress *ledger.Progress, hurried int64, importing bool) (due work) {
+func (p *pace) due(head *ledger.Head, progress *ledger.Progress, importing bool) (due work) {
 	now, calendar, days := time.Now(), progress.Calendar(), map[model.Day]waiting{}
 	for day, dirt := range progress.Unbuilt() {
 		if dirt.Stale == 0 {
@@ -42,14 +45,17 @@ func (p *pace) due(progress *ledger.Progress, hurried int64, importing bool) (du
 			seen.changed, seen.quietSince = dirt.Changed, now
 		}
 		days[day] = seen
-		wait := lateWait
+		events := head.EventsWithin(calendar.Start(day), calendar.Start(day+1))
+		wait := min(recentWait+time.Duration(events)*lateWaitPerEvent, longestLateWait)
 		switch {
 		case importing && now.Sub(seen.quietSince) < importQuiet:
 			wait = importWait
 		case importing || calendar.Start(day+1) > progress.Sealed.Day:
 			wait = recentWait
 		}
-		if _, abandoned := progress.Building[day]; abandoned || dirt.Missing || dirt.Stale <= hurried || now.Sub(seen.since) >= wait {
+		_, abandoned := progress.Building[day]
+		ready := abandoned || dirt.Missing || dirt.Stale <= head.Hurried || now.Sub(seen.since) >= wait
+		if ready && (dirt.Damage == "" || now.Sub(seen.quietSince) >= damageWait) {
 			due.days = append(due.days, day)
 		}
 	}
@@ -57,9 +63,9 @@ func (p *pace) due(progress *ledger.Progress, hurried int64, importing bool) (du
 
 	list, wait := progress.DirtyList.Merge(progress.BuildingList), recentWait
 	if importing {
-		wait = importWait
+		wait = longestLateWait
 	}
-	if due.list = list.Stale != 0 && (list.Missing || list.Stale <= hurried || now.Sub(p.listSince) >= wait); due.list || list.Stale == 0 {
+	if due.list = list.Stale != 0 && (list.Missing || list.Stale <= head.Hurried || now.Sub(p.listSince) >= wait); due.list || list.Stale == 0 {
 		p.listSince = now
 	}
 	return due

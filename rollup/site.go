@@ -108,7 +108,7 @@ func (s *Site) step(ctx context.Context, paces map[string]*pace) (worked bool, e
 	for id, progress := range head.Generations {
 		paces[id] = cmp.Or(paces[id], &pace{})
 		edges := ledger.EdgesAt(s.Clock(), progress.Calendar(), *s.retention.Load())
-		due := paces[id].due(progress, head.Hurried, importing)
+		due := paces[id].due(head, progress, importing)
 		failure := s.prepare(ctx, progress)
 		if failure == nil && (due.list || len(due.days) > 0 || progress.Sealing.Max(edges) != progress.Sealed) {
 			worked, failure = true, s.build(ctx, id, edges, due)

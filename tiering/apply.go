@@ -79,7 +79,7 @@ func await(ctx context.Context, done func() (bool, error)) error {
 		if finished, err := done(); finished || err != nil {
 			return err
 		}
-		if err := pause(ctx, wait); err != nil {
+		if err := model.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}

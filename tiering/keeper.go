@@ -63,8 +63,6 @@ func (k *Keeper) Prepare(ctx context.Context, index layout.Index, definition *en
 	family := Family{index.Version, index.Namespace}
 	policy := tenancy.policyOf(family)
 	maps.Copy(definition.Settings, nodes.Place(policy.TierOf(index.Period, k.clock()), policy.Replicas).settings())
-	// It would throw a replica away whenever a node restarts.
-	delete(definition.Settings, "auto_expand_replicas")
 	if index.Period.Grain() == layout.Day {
 		// Only a closed index can change its codec, and readers would notice that.
 		definition.Settings["codec"] = "best_compression"
@@ -186,7 +184,7 @@ func (k *Keeper) FollowCatalog(ctx context.Context) error {
 func (k *Keeper) Schedule(ctx context.Context, every time.Duration, logger *slog.Logger) {
 	var merged time.Time
 	for wait := min(every, firstRunAfter); ; wait = every {
-		if pause(ctx, wait) != nil {
+		if model.Sleep(ctx, wait) != nil {
 			return
 		}
 		// By the wall clock, which goes on while a laptop sleeps.
@@ -201,14 +199,5 @@ func (k *Keeper) Schedule(ctx context.Context, every time.Duration, logger *slog
 		if err != nil && ctx.Err() == nil {
 			logger.Warn("tiering is incomplete: see `byline tier --dry-run`", "error", err)
 		}
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

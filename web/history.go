@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"byline/api/httpx"
 	"byline/internal/model"
 	"byline/internal/newsroom"
 	"byline/internal/query"
@@ -54,7 +55,7 @@ func (v *visit) things() []model.Thing {
 func (v *visit) Tabs() []option {
 	tabs := []option{{"Overview", v.Link("/history"), strings.HasSuffix(v.r.URL.Path, "/history")}}
 	for _, thing := range v.things() {
-		tabs = append(tabs, option{thingNames[thing].many, v.Link("/top/" + string(thing)), v.pathParam("thing") == string(thing)})
+		tabs = append(tabs, option{thingNames[thing].many, v.Link("/top/" + string(thing)), httpx.PathParam(v.r, "thing") == string(thing)})
 	}
 	return tabs
 }
@@ -89,13 +90,13 @@ func (v *visit) topList(thing model.Thing, limit int) list {
 		}
 		return v.rows(thing, v.metric(), ranking.Totals, ranking.Rows, 0), ranking.Summary, nil
 	})
-	l.More = v.Link("/top/"+string(thing), v.pathParam("thing"), v.Params.Get("key"))
+	l.More = v.Link("/top/"+string(thing), httpx.PathParam(v.r, "thing"), v.Params.Get("key"))
 	return l
 }
 
 // details is History, narrowed to one key.
 func details(v *visit) error {
-	thing, err := query.ParseThing(v.pathParam("thing"))
+	thing, err := query.ParseThing(httpx.PathParam(v.r, "thing"))
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,9 @@ func details(v *visit) error {
 			title = page.Subject.About.Value.Title
 		}
 	case newsroom.HasOutput(thing):
-		page.Output = load(v, func(ctx context.Context) (newsroom.Output, query.Summary, error) { return v.outputOf(ctx, thing, key) })
+		page.Output = load(v, func(ctx context.Context) (newsroom.Output, query.Summary, error) {
+			return v.Desk.OutputOf(ctx, v.question, thing, key)
+		})
 	}
 	return v.render("history", title, page)
 }
@@ -151,19 +154,4 @@ func (v *visit) about(ctx context.Context, page string) (about, query.Summary, e
 		a.Published = &option{Label: published.Format(dateLayout + ", 15:04"), URL: since}
 	}
 	return a, query.Summary{}, nil
-}
-
-func (v *visit) outputOf(ctx context.Context, thing model.Thing, key string) (newsroom.Output, query.Summary, error) {
-	q := v.question
-	q.All = true
-	ranking, err := v.Desk.Output(ctx, q, thing)
-	if err != nil {
-		return newsroom.Output{}, query.Summary{}, err
-	}
-	for _, r := range ranking.Rows {
-		if r.Key == key {
-			return r.Output, ranking.Summary, nil
-		}
-	}
-	return newsroom.Output{}, ranking.Summary, nil
 }

@@ -54,7 +54,7 @@ const (
 
 func (v *visit) secret() string {
 	cookie, err := v.r.Cookie(secureCookie)
-	if err != nil && v.r.TLS == nil {
+	if err != nil && !v.secure() {
 		cookie, err = v.r.Cookie(plainCookie)
 	}
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"byline/api/httpx"
 	"byline/internal/model"
 	"byline/internal/newsroom"
 	"byline/internal/query"
@@ -41,7 +42,7 @@ type tableRange struct {
 type ranker func(context.Context, query.Question) (*query.Ranking, []newsroom.Output, error)
 
 func top(v *visit) error {
-	thing, err := query.ParseThing(v.pathParam("thing"))
+	thing, err := query.ParseThing(httpx.PathParam(v.r, "thing"))
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-chi/chi/v5"
-
 	"byline/api/httpx"
 	"byline/internal/accounts"
 	"byline/internal/catalog"
@@ -46,15 +44,6 @@ type visit struct {
 	loading  sync.WaitGroup
 	outcomes []*outcome
 	Freshness
-}
-
-// pathParam returns a part of the path, decoded.
-func (v *visit) pathParam(name string) string {
-	value := chi.URLParam(v.r, name)
-	if unescaped, err := url.PathUnescape(value); err == nil && v.r.URL.RawPath != "" {
-		return unescaped
-	}
-	return value
 }
 
 // Field returns a field of the form that was sent.

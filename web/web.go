@@ -148,9 +148,9 @@ func (v *visit) admit(route route) (err error) {
 	case !v.User.Is(route.need):
 		return model.Errorf(model.Forbidden, "this needs the role %s, and yours is %s", route.need, v.User.Role)
 	case strings.HasPrefix(route.path, sitePath):
-		return v.enterSite(v.pathParam("site"))
+		return v.enterSite(httpx.PathParam(v.r, "site"))
 	case strings.HasPrefix(route.path, customerPath):
-		return v.enterCustomer(v.pathParam("customer"))
+		return v.enterCustomer(httpx.PathParam(v.r, "customer"))
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/go-chi/chi/v5"
+
 	"byline/internal/model"
 )
 
@@ -119,4 +121,13 @@ func ReadJSON(r *http.Request, into any) error {
 		}
 		return nil
 	})
+}
+
+// PathParam returns a part of the path, decoded.
+func PathParam(r *http.Request, name string) string {
+	value := chi.URLParam(r, name)
+	if r.URL.RawPath != "" { // chi then routes by the path as it was sent
+		value, _ = url.PathUnescape(value) // net/http has checked the escapes
+	}
+	return value
 }

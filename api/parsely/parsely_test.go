@@ -153,6 +153,7 @@ func TestAPI(t *testing.T) {
 	t.Run("paging", f.testPaging)
 	t.Run("errors", f.testErrors)
 	t.Run("JSONP", f.testJSONP)
+	t.Run("python-parsely", f.testPythonClient)
 	t.Run("keys", f.testKeys)
 	f.log.Lock()
 	defer f.log.Unlock()

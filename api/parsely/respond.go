@@ -31,6 +31,7 @@ func (c *call) list(ranking query.Ranking, order string, m metric, describe func
 	meta := object{
 		"sort": order, "metrics": slices.Sorted(maps.Keys(m.report(query.Figures{}))),
 		"from": ranking.From, "to": ranking.To, "complete_through": ranking.CompleteThrough, "settling": ranking.Settling,
+		"rotating_ids": ranking.RotatingIDs,
 	}
 	return object{"success": true, "data": data, "links": links, "meta": meta}
 }

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// The name is hidden, so that an import of the folder passes it by.
-	manifestName = ".export.json"
+	// ManifestName is hidden, so that an import of the folder passes it by.
+	ManifestName = ".export.json"
 	pagesName    = "pages.jsonl.gz"
 )
 
@@ -63,7 +63,7 @@ func (c *Copy) Update(ctx context.Context, listing Listing) (changes Changes, er
 	for _, day := range slices.Sorted(maps.Keys(days)) {
 		revision, exists := listing.Days[day]
 		switch {
-		case day < max(c.First, listing.KeptFrom) || c.Last != "" && day > c.Last:
+		case day < max(c.First, listing.KeptFrom) || c.Last != "" && day > c.Last || !exists && day < held.KeptFrom:
 			continue
 		case exists && held.Days[day] == revision:
 			changes.Unchanged++
@@ -89,7 +89,7 @@ func (c *Copy) Update(ctx context.Context, listing Listing) (changes Changes, er
 }
 
 func (c *Copy) manifest(ctx context.Context, listing Listing) (Listing, error) {
-	name := path.Join(listing.Site, manifestName)
+	name := path.Join(listing.Site, ManifestName)
 	held := Listing{Site: listing.Site, Archive: listing.Archive, Days: map[string]int64{}}
 	text, err := c.To.Get(ctx, name)
 	if err == nil {
@@ -99,10 +99,13 @@ func (c *Copy) manifest(ctx context.Context, listing Listing) (Listing, error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return held, fmt.Errorf("cannot read %s: %w", name, err)
 	case held.Archive != listing.Archive:
-		return held, fmt.Errorf("it holds the export of an earlier site named %s, which this one would overwrite: export to another place", listing.Site)
+		return held, fmt.Errorf("it holds the export of an earlier site named %s, or of this one before a restore, and may have events that the site lacks: export to another place", listing.Site)
+	}
+	if listing.KeptFrom <= held.KeptFrom { // a longer retention brings no expired day back
+		return held, nil
 	}
 	held.KeptFrom = listing.KeptFrom
-	return held, nil
+	return held, c.saveManifest(ctx, held)
 }
 
 func (c *Copy) saveManifest(ctx context.Context, held Listing) error {
@@ -110,7 +113,7 @@ func (c *Copy) saveManifest(ctx context.Context, held Listing) error {
 	if err != nil {
 		return err
 	}
-	return c.To.Put(ctx, path.Join(held.Site, manifestName), bytes.NewReader(text), int64(len(text)))
+	return c.To.Put(ctx, path.Join(held.Site, ManifestName), bytes.NewReader(text), int64(len(text)))
 }
 
 func (c *Copy) updateDay(ctx context.Context, site, day string) (written bool, err error) {

@@ -74,7 +74,10 @@ func parseLogLine(text string) (line logLine, err error) {
 	if line.agent, rest, line.logsAgent = cutQuoted(rest); !line.logsAgent {
 		return line, invalid("the line is cut short: its referrer or user agent has no closing quote")
 	}
-	line.forwarded, _, _ = cutQuoted(rest) // nginx's default format ends with it
+	// nginx's default format ends with the forwarded address.
+	if line.forwarded, _, ok = cutQuoted(rest); !ok && strings.HasPrefix(strings.TrimSpace(rest), `"`) {
+		return line, invalid("the line is cut short: its last field has no closing quote")
+	}
 	return line, nil
 }
 

@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	errAmbiguousDate = errors.New("is ambiguous: its day and month could be either way round")
+	errAmbiguousDate = errors.New("is ambiguous: its numbers could be in another order")
 	errNotATime      = errors.New("is not a time: write it as 2024-01-31T08:05:00Z, or as epoch seconds or milliseconds")
 )
 
@@ -180,6 +180,8 @@ func (c calendar) parseDate(text string) (year, month, day int, err error) {
 		return 0, 0, 0, errNotATime
 	case len(numbers[0]) == 4:
 		return number(numbers[0]), number(numbers[1]), number(numbers[2]), nil
+	case c.order == "" && len(numbers[0]) == 2 && len(numbers[2]) == 2 && strings.Contains(text, "-"): // the year may be first
+		return 0, 0, 0, errAmbiguousDate
 	default:
 		if day, month, err = c.dayAndMonth(number(numbers[0]), number(numbers[1])); err != nil {
 			return 0, 0, 0, err

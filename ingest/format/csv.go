@@ -17,7 +17,10 @@ import (
 // maxRowLines bounds how far an unclosed quote is followed before its line is given up.
 const maxRowLines = 100
 
-var errQuote = invalid("a quoted cell is not closed, or has text after its closing quote")
+var (
+	errQuote  = invalid("a quoted cell is not closed, or has text after its closing quote")
+	errCutRow = invalid("the last row is cut short: it has fewer cells than the header, and no line ending")
+)
 
 func (r *reader) readCSV() error {
 	head, err := r.readHeader()
@@ -32,12 +35,15 @@ func (r *reader) readCSV() error {
 		if err != nil {
 			_, _ = r.in.line() // the row's fault is known; resume on the next line
 		} else {
+			unended := r.in.unread[length-1] != r.in.newline
 			r.in.advance(length)
 			r.record.Bytes = length
 			if !slices.ContainsFunc(rows.cells, func(cell string) bool { return cell != "" }) {
 				continue
 			}
-			err = r.readRow(head, rows.cells)
+			if err = errCutRow; !unended || len(rows.cells) >= head.width {
+				err = r.readRow(head, rows.cells)
+			}
 		}
 		if err := r.emit(err); err != nil {
 			return err

@@ -38,6 +38,7 @@ type Record struct {
 	Err        error  // why it is bad
 	Format     string // the file's, as far as is known at this record
 	Bytes      int    // the length of its text, which its strings may keep alive
+	Canonical  string // the URL of the page that its own is a copy of, if the record names one
 	Local      bool   // its time named no zone, and was read in Options.Zone
 }
 

@@ -61,10 +61,15 @@ func (r *reader) eachValue(translate func([]byte) error) error {
 			return err
 		}
 	}
-	if inArray {
-		return invalid("the JSON array is truncated or damaged: it does not close after element %d", position)
+	if !inArray {
+		return nil
 	}
-	return nil
+	unclosed := invalid("the JSON array is truncated or damaged: it does not close after element %d", position)
+	if r.file {
+		return unclosed
+	}
+	r.begin(position + 1) // a body's good events are taken, so its sender must be told which they were
+	return r.emit(unclosed)
 }
 
 // value consumes the next JSON value. The result is valid until the next call.

@@ -48,6 +48,8 @@ func (e *jsonEvent) readParsely(object *fastjson.Value) {
 			e.take("country", aString, value)
 		case "engaged_time_inc":
 			e.take("engaged_secs", aStringOrNumber, value)
+		case "metadata_canonical_url":
+			e.record.Canonical = repaired(e.keep(value.GetStringBytes()))
 		case "session_id":
 			session = value
 		case "ts_session_last":
@@ -65,9 +67,9 @@ func (e *jsonEvent) readParsely(object *fastjson.Value) {
 		e.take("ts", aStringOrNumber, received)
 	}
 	e.record.Local = false
-	s.Familiarity = parselyFamiliarity(session.GetInt(), e.optionalTime(lastSession), s.Time)
+	s.Familiarity = ParselyFamiliarity(session.GetInt(), e.optionalTime(lastSession), s.Time)
 	if s.Visitor == "OPTOUT" { // shared by everyone without cookies
-		s.Visitor = ""
+		s.Visitor, s.Familiarity = "", model.UnknownReader
 	}
 	if s.IP == "0.0.0.0" { // the site had address tracking off
 		s.IP = ""
@@ -76,7 +78,7 @@ func (e *jsonEvent) readParsely(object *fastjson.Value) {
 		s.Device = ""
 	}
 	if s.Action == "videostart" || s.Action == "vheartbeat" {
-		s.Metas = nil // they describe the video, not the page that shows it
+		s.Metas, e.record.Canonical = nil, "" // they describe the video, not the page that shows it
 	}
 }
 
@@ -120,7 +122,8 @@ func (e *jsonEvent) optionalTime(value *fastjson.Value) time.Time {
 	return time.Time{}
 }
 
-func parselyFamiliarity(session int, lastSession, now time.Time) model.Familiarity {
+// ParselyFamiliarity reads the number of a visitor's session, and when the last one was. Either may be zero.
+func ParselyFamiliarity(session int, lastSession, now time.Time) model.Familiarity {
 	switch {
 	case session == 1 || !lastSession.IsZero() && now.Sub(lastSession) > parselyMemory:
 		return model.NewReader

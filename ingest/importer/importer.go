@@ -136,10 +136,10 @@ func (r *run) take(ctx context.Context, record *format.Record) error {
 		return nil
 	}
 	kind := record.Format
-	if record.Submission.EventKey != "" || record.Submission.Action == ingest.PageAction {
+	if record.Submission.EventKey != "" || ingest.IsPageLine(&record.Submission) {
 		kind = exportKind
 	}
-	if err := r.allow(ctx, to, kind, record.Submission.Time.UnixMilli()); err != nil {
+	if err := r.allow(ctx, to, kind, &record.Submission); err != nil {
 		return err
 	}
 	filling := r.filling[to]
@@ -168,7 +168,7 @@ func mixed(held, added string) string {
 }
 
 // allow readies a site for its first event, and refuses an event that overlaps another source.
-func (r *run) allow(ctx context.Context, to *target, kind string, millis int64) (err error) {
+func (r *run) allow(ctx context.Context, to *target, kind string, s *model.Submission) (err error) {
 	if to.site.ID == "" {
 		if r.outcome.NewSite = to.site.Domain; r.DryRun {
 			return nil
@@ -183,10 +183,10 @@ func (r *run) allow(ctx context.Context, to *target, kind string, millis int64) 
 			return err
 		}
 	}
-	if r.AllowOverlap || kind == exportKind {
+	if r.AllowOverlap || ingest.IsPageLine(s) {
 		return nil
 	}
-	return to.history.check(ctx, kind, millis)
+	return to.history.check(ctx, kind, s)
 }
 
 func (r *run) handOver(ctx context.Context, to *target) error {

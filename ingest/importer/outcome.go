@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	maxListedRejections = 1000
+	// MaxListedRejections keeps a body of short bad lines from earning an answer many times its size.
+	MaxListedRejections = 1000
 	// Anyone can put a made-up host in a web server's log.
 	maxSkipReasons = 100
 	previewLines   = 20
@@ -124,10 +125,10 @@ func (o *Outcome) add(record *format.Record) {
 	switch {
 	case record.Err != nil:
 		o.Rejected++
-		o.Rejections = keepFirst(o.Rejections, maxListedRejections, record, Rejection.line, rejection)
+		o.Rejections = keepFirst(o.Rejections, MaxListedRejections, record, Rejection.line, rejection)
 	case record.Skip != "":
 		o.skip(record.Skip, 1)
-	case record.Submission.Action == ingest.PageAction:
+	case ingest.IsPageLine(&record.Submission):
 		o.Pages++
 	default:
 		o.Imported++

@@ -3,6 +3,8 @@ package importer
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 	"time"
 
 	"byline/internal/archive"
@@ -39,7 +41,8 @@ func (r *run) openHistory(ctx context.Context, to *target, kind string) (*histor
 }
 
 // check fails if an event's day has events of another kind from before the import's end.
-func (h *history) check(ctx context.Context, kind string, millis int64) error {
+func (h *history) check(ctx context.Context, kind string, s *model.Submission) error {
+	millis := s.Time.UnixMilli()
 	if millis >= h.start && millis < h.end {
 		return nil
 	}
@@ -51,7 +54,13 @@ func (h *history) check(ctx context.Context, kind string, millis int64) error {
 		if err != nil {
 			return err
 		}
-		if other != "" {
+		own := false
+		if other != "" && kind == exportKind {
+			if own, err = h.knows(ctx, s); err != nil {
+				return err
+			}
+		}
+		if other != "" && !own {
 			return overlap{model.Errorf(model.Conflict, "%s of %s is already counted from %s, so it would count twice: stop before it with --until %s, or go ahead with --allow-overlap",
 				day, h.target.site.Domain, describeOrigin(other), calendar.Time(since).Format(time.RFC3339))}
 		}
@@ -59,6 +68,23 @@ func (h *history) check(ctx context.Context, kind string, millis int64) error {
 	}
 	h.start, h.end = start, end
 	return nil
+}
+
+// knows reports whether an exported event is one that the archive has, or has erased. Its day is then
+// an export of the same readers' same events, and cannot count twice.
+func (h *history) knows(ctx context.Context, s *model.Submission) (known bool, err error) {
+	millis := s.Time.UnixMilli()
+	key, _ := strconv.ParseUint(s.EventKey, 16, 64) // the batch rejects a bad one
+	visitor, _ := strconv.ParseUint(s.VisitorHash, 16, 64)
+	_, erased, err := h.archive.Day(ctx, model.UTCDay(millis))
+	if err != nil || erased.Has(&model.Event{Millis: millis, Visit: &model.Visit{Visitor: visitor}}) {
+		return true, err
+	}
+	err = h.archive.Read(ctx, millis, millis+1, func(events []model.Event) error {
+		known = slices.ContainsFunc(events, func(event model.Event) bool { return event.Key == key })
+		return nil
+	})
+	return known, err
 }
 
 // firstOther returns the origin of another kind whose events begin first in a half-open range, and when.

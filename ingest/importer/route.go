@@ -98,7 +98,7 @@ func (r *router) route(record *format.Record) *target {
 		wall := s.Time.In(r.zone)
 		s.Time = time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), to.calendar.Zone)
 	}
-	if s.Time.UnixMilli() >= to.until && s.Action != ingest.PageAction {
+	if s.Time.UnixMilli() >= to.until && !ingest.IsPageLine(s) {
 		record.Skip = SkipAfterUntil
 		return nil
 	}

@@ -6,8 +6,10 @@ import (
 
 	"byline/ingest"
 	"byline/ingest/format"
+	"byline/ingest/metadata"
 	"byline/internal/eventlog"
 	"byline/internal/model"
+	"byline/internal/rules"
 )
 
 // maxBacklog keeps a site's backfill lane to some 20 MB: several turns' work for its worker.
@@ -70,9 +72,14 @@ func (r *run) begin(ctx context.Context, c *chunk) (*ingest.Batch, error) {
 // writeChunk leaves in each record what became of it.
 func (r *run) writeChunk(ctx context.Context, batch *ingest.Batch, c *chunk) error {
 	var pages model.Delivery
+	siteRules := rules.Of(c.site.Current())
 	for i := range c.records {
 		record := &c.records[i]
-		if record.Submission.Action != ingest.PageAction {
+		if canonical, moved := metadata.Resolve(siteRules, record.Submission.URL, record.Canonical); moved {
+			opened, _ := siteRules.Link(record.Submission.URL) // Resolve has read it
+			record.Submission.URL = metadata.WithCampaign(canonical, opened)
+		}
+		if !ingest.IsPageLine(&record.Submission) {
 			record.Skip, record.Err = batch.Add(record.Line, &record.Submission)
 		} else if description, err := ingest.Description(c.site, &record.Submission); err != nil {
 			record.Err = err

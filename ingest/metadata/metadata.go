@@ -155,3 +155,17 @@ func Resolve(site rules.Site, pageURL, link string) (canonical string, differs b
 	}
 	return canonical, true
 }
+
+// WithCampaign carries the tags of the address that was opened over to the canonical one.
+func WithCampaign(canonical string, opened rules.Link) string {
+	separator := "?"
+	if strings.Contains(canonical, "?") {
+		separator = "&"
+	}
+	for _, tag := range [][2]string{{"utm_campaign", opened.Campaign}, {"utm_source", opened.Source}, {"utm_medium", opened.Medium}} {
+		if tag[1] != "" {
+			canonical, separator = canonical+separator+tag[0]+"="+url.QueryEscape(tag[1]), "&"
+		}
+	}
+	return canonical
+}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -215,27 +214,13 @@ func (in *intake) settlePage(h *hit, site model.Site, link rules.Link, zone *tim
 	}
 	var moved bool
 	if h.head.Link, moved = metadata.Resolve(rules.Of(site.Current()), h.URL, h.head.Link); moved {
-		h.URL = withCampaign(h.head.Link, link)
+		h.URL = metadata.WithCampaign(h.head.Link, link)
 	}
 	page := keyOf(site.ID, site.Serving, cmp.Or(h.head.Link, link.Page))
 	if !h.head.Empty() && !in.described.Contains(page) {
 		h.Metas = &h.head.Metas
 	}
 	return page
-}
-
-// withCampaign carries the tags of the address that was opened over to the canonical one.
-func withCampaign(canonical string, opened rules.Link) string {
-	separator := "?"
-	if strings.Contains(canonical, "?") {
-		separator = "&"
-	}
-	for _, tag := range [][2]string{{"utm_campaign", opened.Campaign}, {"utm_source", opened.Source}, {"utm_medium", opened.Medium}} {
-		if tag[1] != "" {
-			canonical, separator = canonical+separator+tag[0]+"="+url.QueryEscape(tag[1]), "&"
-		}
-	}
-	return canonical
 }
 
 func (in *intake) batch(site model.Site, source string) (*siteBatch, error) {

@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/valyala/fastjson"
 
+	"byline/ingest/format"
 	"byline/ingest/metadata"
 	"byline/internal/model"
 )
@@ -18,9 +18,6 @@ import (
 var pixelDialect = dialect{source: "parsely-pixel", maxEngagedSecs: 3600, maxAge: maxWebAge, terse: true}
 
 const transparentGIF = "GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\xff\xff!\xf9\x04\x01\x00\x00\x00\x00,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;"
-
-// parselyMemory is how long after a visit Parse.ly still calls a reader returning.
-const parselyMemory = 30 * 24 * time.Hour
 
 // ampCache matches the part of an AMP cache's URL that comes before the publisher's host.
 var ampCache = regexp.MustCompile(`^https://[^/]+\.(?:cdn\.ampproject\.org|bing-amp\.com)/[cv]/(?:s/)?`)
@@ -87,11 +84,5 @@ func readPixel(query, userAgent string) (h hit) {
 
 // familiarity reads Parse.ly's count of sessions, and the starts of this one and the last in milliseconds.
 func familiarity(sessions, start, lastStart float64) model.Familiarity {
-	switch {
-	case sessions < 1:
-		return model.UnknownReader
-	case sessions == 1 || lastStart > 0 && start-lastStart > float64(parselyMemory.Milliseconds()):
-		return model.NewReader
-	}
-	return model.ReturningReader
+	return format.ParselyFamiliarity(int(min(sessions, 2)), epochMillis(lastStart), epochMillis(start))
 }

@@ -18,13 +18,13 @@ import (
 	"byline/internal/catalog"
 	"byline/internal/engine"
 	"byline/internal/eventlog"
-	"byline/internal/ledger"
 	"byline/internal/metrics"
-	"byline/internal/model"
 	"byline/internal/query"
 	"byline/internal/store"
 	"byline/internal/vault"
+	"byline/migrations"
 	"byline/rollup"
+	"byline/tiering"
 )
 
 // App is a running node. Every part exists on every node; its roles say which are put to work.
@@ -66,7 +66,7 @@ func Start(ctx context.Context, config Config) (*App, error) {
 	a.ctx, a.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	a.Router.Use(a.Meter.Measure)
 	steps := []func(context.Context) error{
-		a.prepare, a.listen, a.openStorage, a.openCatalog, a.restore, a.checkKeys, a.openSearch, a.wireCore,
+		a.prepare, a.listen, a.openStorage, a.openCatalog, a.restore, a.adoptCatalog, a.openSearch, a.wireCore,
 		a.wireQueue, a.wireLifecycle, a.wireUpkeep, a.wirePublic, a.wireAlerts, a.wireParsely, a.wireDashboard,
 	}
 	for _, step := range steps {
@@ -100,7 +100,18 @@ func (a *App) openCatalog(context.Context) error {
 	return a.findAdminToken()
 }
 
-func (a *App) checkKeys(ctx context.Context) error { return a.Catalog.EncryptAll(ctx) }
+// adoptCatalog writes nothing to a catalog that this binary does not understand.
+func (a *App) adoptCatalog(ctx context.Context) error {
+	view, err := a.Catalog.View(ctx)
+	if err == nil {
+		err = migrations.CheckCatalog(view)
+	}
+	if err != nil {
+		return err
+	}
+	a.Go(a.Catalog.KeepFresh)
+	return a.Catalog.EncryptAll(ctx)
+}
 
 func (a *App) wireCore(context.Context) error {
 	a.Collector = ingest.NewCollector(a.Log, a.Catalog, a.Clock)
@@ -112,7 +123,7 @@ func (a *App) wireCore(context.Context) error {
 	a.Worker = ingest.NewWorker(ingest.WorkerConfig{
 		Store: a.Store, Catalog: a.Catalog, Clock: a.Clock, Logger: a.Logger, MaxNewPages: a.MaxNewPages,
 		Builder:   rollup.NewBuilder(rollup.Config{Indices: a.Indices, Clock: a.Clock, Logger: a.Logger, FullVisitorSets: a.FullVisitorSets}),
-		Retention: func(*catalog.View, model.Site) ledger.Retention { return ledger.DefaultRetention },
+		Retention: tiering.Retention,
 	})
 	a.deps = api.Deps{
 		Catalog: a.Catalog, Collector: a.Collector, Reports: a.Reports, Syncer: a.Syncer, Store: a.Store, Log: a.Log,

@@ -9,7 +9,6 @@ import (
 	"byline/internal/layout"
 	"byline/internal/model"
 	"byline/internal/status"
-	"byline/migrations"
 	"byline/migrations/rebuild"
 	"byline/tiering"
 )
@@ -21,23 +20,15 @@ type LifecycleConfig struct {
 	KeepOld   time.Duration `group:"Indices" default:"168h" help:"How long a rebuild keeps the old version for a rollback. 0 keeps it until it is dropped."`
 }
 
-func (a *App) wireLifecycle(ctx context.Context) error {
+func (a *App) wireLifecycle(context.Context) error {
 	if a.TierEvery < 0 || a.KeepOld < 0 || a.TierMoves < 1 {
 		return model.Errorf(model.Invalid, "--tier-every and --keep-old must not be negative, and --tier-moves must be above zero")
-	}
-	view, err := a.Catalog.View(ctx)
-	if err == nil {
-		err = migrations.CheckCatalog(view)
-	}
-	if err != nil {
-		return err
 	}
 	keeper := tiering.NewKeeper(a.Catalog, a.Store, a.Indices, a.Clock, a.TierMoves)
 	rebuilds := &rebuild.Manager{
 		Catalog: a.Catalog, Store: a.Store, Indices: a.Indices, Keeper: keeper, Clock: a.Clock, Logger: a.Logger,
 		Sync: a.Syncer.Sync, Timeline: a.Reports.Timeline, KeepOld: a.KeepOld,
 	}
-	a.Worker.Retention = tiering.Retention
 	a.deps.LifecycleDeps = api.LifecycleDeps{
 		Keeper: keeper, Rebuilds: rebuilds,
 		Status: status.NewReader(status.Source{Catalog: a.Catalog, Store: a.Store, Log: a.Log, Indices: a.Indices, Meter: a.Meter, Rebuilds: rebuilds}),

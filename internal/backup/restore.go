@@ -14,6 +14,7 @@ import (
 	"byline/internal/model"
 	"byline/internal/store"
 	"byline/internal/vault"
+	"byline/migrations"
 )
 
 // The mark says which backup an installation came from, and whether all of it has arrived.
@@ -76,6 +77,9 @@ func Restore(ctx context.Context, dir string, s store.Store, v *vault.Vault) (Su
 		return summary, err
 	}
 	r.view = catalog.ViewOf(r.catalog)
+	if err := migrations.CheckCatalog(r.view); err != nil {
+		return summary, err
+	}
 	for _, customer := range catalog.Customers.List(r.view) {
 		if _, err := v.Box(customer); err != nil {
 			return summary, fmt.Errorf("the backup in %s: %w", dir, err)
@@ -157,7 +161,7 @@ func (r *restorer) apply(ctx context.Context, kind kind, sealed []byte) error {
 		return r.ledger.Update(ctx, func(tx *ledger.Tx) error {
 			epoch := tx.Epoch // which orders this store's stamps
 			err := openJSON(r.box, sealed, tx.Head)
-			tx.Epoch = max(tx.Epoch, epoch)
+			tx.Epoch, tx.Restore = max(tx.Epoch, epoch), model.NewID()
 			return err
 		})
 	}

@@ -76,6 +76,13 @@ func (c *Catalog) View(ctx context.Context) (*View, error) {
 	return held.View, nil
 }
 
+// KeepFresh runs until ctx ends. Without it, requests that reach an idle node together would see its old copy.
+func (c *Catalog) KeepFresh(ctx context.Context) {
+	for model.Sleep(ctx, maxCopyAge/2) == nil {
+		_, _ = c.View(ctx) // a failure is for the next request to report
+	}
+}
+
 // Latest returns a copy with every change made before the call.
 func (c *Catalog) Latest(ctx context.Context) (*View, error) { return c.since(ctx, time.Now()) }
 

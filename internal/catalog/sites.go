@@ -123,12 +123,15 @@ func (c *Catalog) AddSite(ctx context.Context, wanted NewSite) (model.Site, erro
 		if err != nil {
 			return err
 		}
-		generation.Namespace = customer.Namespace
-		for _, other := range draft.SitesOf("") { // join the indices in use, rather than bring back older ones
-			if current := other.Current(); current.Namespace == customer.Namespace {
-				generation.Version = max(generation.Version, current.Version)
+		// Join the indices in use, or else start new ones: those that were left wait to be deleted whole.
+		var joined, newest int
+		for _, other := range draft.SitesOf("") {
+			current := other.Current()
+			if newest = max(newest, current.Version); current.Namespace == customer.Namespace {
+				joined = max(joined, current.Version)
 			}
 		}
+		generation.Namespace, generation.Version = customer.Namespace, cmp.Or(joined, newest+1)
 		site.CustomerID, site.Generations = customer.ID, []model.Generation{generation}
 		return cmp.Or(siteIDs.Put(draft, site.Domain, site.ID), Sites.Put(draft, site.ID, site))
 	})

@@ -49,6 +49,12 @@ func testExportRoundTrip(s shell) {
 	s.run("import ~/copy --site copied.example").exits(0)
 	s.with(exported).run("import - --site " + origin).exits(0)
 
+	s.run("site add other.example").exits(0)
+	s.post("other.example", view("04T09:00", "/own"))
+	s.with(exported).run("import - --site other.example").exits(1, "already counted")
+	s.run("export --to ~/copy --site other.example").exits(0)
+	s.run("import ~/copy --site copied.example").exits(1, "several sites")
+
 	s.run("top page --site copied.example --author Ada").exits(0, "https://origin.example/unread 2")
 	if got := s.run("export --site " + origin).out; strings.Count(got, "\n") != strings.Count(exported, "\n") {
 		s.Error("importing a site's own export changed it")

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+
+	"byline/ingest/exporter"
 )
 
 const standardInput = "-"
@@ -57,7 +59,13 @@ func findFiles(paths []string) (files []inputFile, err error) {
 }
 
 func filesIn(folder string) (files []inputFile, err error) {
+	exportedSites := 0
 	err = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		if filepath.Base(name) == exporter.ManifestName {
+			if exportedSites++; exportedSites > 1 { // an export's lines do not name their site
+				return errors.New("it holds the exports of several sites: import each site's folder, with its --site")
+			}
+		}
 		hidden := name != "." && err == nil && strings.HasPrefix(entry.Name(), ".")
 		switch {
 		case hidden && entry.IsDir():

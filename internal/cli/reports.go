@@ -183,6 +183,9 @@ func showSummary(console *Console, s query.Summary) error {
 	if s.Settling {
 		console.Note("Late events or corrections in this range are still being applied.")
 	}
+	if s.RotatingIDs {
+		console.Note("Some readers have a new id each day, and count as a visitor once a day.")
+	}
 	if len(s.Steps) == 0 {
 		return nil
 	}

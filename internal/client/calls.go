@@ -60,17 +60,7 @@ func (c *Client) Top(ctx context.Context, of Owner, thing model.Thing, question 
 	return Fetch[query.Ranking](ctx, c, Request{Path: string(of) + "/top/" + string(thing), Query: question})
 }
 
-// Details reports on the thing that the question's "key" names.
-func (c *Client) Details(ctx context.Context, of Owner, thing model.Thing, question url.Values) (query.Details, error) {
-	return Fetch[query.Details](ctx, c, Request{Path: string(of) + "/details/" + string(thing), Query: question})
-}
-
 // Timeline gives the figures over time.
 func (c *Client) Timeline(ctx context.Context, of Owner, question url.Values) (query.Timeline, error) {
 	return Fetch[query.Timeline](ctx, c, Request{Path: string(of) + "/timeline", Query: question})
-}
-
-// Search finds the articles that match the question's "q".
-func (c *Client) Search(ctx context.Context, of Owner, question url.Values) (query.Ranking, error) {
-	return Fetch[query.Ranking](ctx, c, Request{Path: string(of) + "/search", Query: question})
 }

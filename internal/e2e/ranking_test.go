@@ -64,6 +64,17 @@ func TestHardRankings(t *testing.T) {
 		read("breaking", 1, now.Add(-time.Duration(1+second)*time.Second))
 	}
 	expectWinner("breaking")
+
+	t.Log("also among some pages, for one kind of reader")
+	among := []string{page("breaking")}
+	for hit := range 40 {
+		among = append(among, page(fmt.Sprint("hit-1-", hit)))
+	}
+	q := naive.Question{Sites: []*naive.Site{site}, Report: "top", Thing: "page", Limit: 3, From: "2026-01-01", To: now.Format(time.DateOnly)}
+	q.Filters = map[string][]string{"page": among, "visitor_type": {"unknown"}}
+	if rows := s.agrees(q).Rows; len(rows) == 0 || rows[0].Key != page("breaking") {
+		t.Errorf("the leaders are %v", rows)
+	}
 }
 
 // plainTopPages asks the engine for the most viewed pages in the obvious way.

@@ -129,6 +129,9 @@ func (c *Client) Do(ctx context.Context, method, path string, body, result any) 
 		current := c.current.Load()
 		response, err := c.nodes[current].PerformRequest(ctx, request)
 		if refused, ok := errors.AsType[*elastic.Error](err); ok {
+			if refused.Status >= http.StatusBadGateway { // cut off from its cluster, or a proxy with nothing behind it
+				c.current.CompareAndSwap(current, (current+1)%int64(len(c.nodes)))
+			}
 			return unavailable(refusalOf(refused))
 		}
 		switch {
@@ -189,12 +192,7 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 
 // pause waits before a retry, for twice as long each time. It returns false if ctx ends first.
 func pause(ctx context.Context, attempt int) bool {
-	select {
-	case <-time.After(25 * time.Millisecond << min(attempt, 5)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return model.Sleep(ctx, 25*time.Millisecond<<min(attempt, 5)) == nil
 }
 
 // Misconfigured reports whether err means that waiting will not help: the credentials or the certificate are wrong.

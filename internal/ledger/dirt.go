@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -27,6 +28,8 @@ type Dirt struct {
 	Missing bool `json:"missing,omitempty"`
 	// Suspect means that the documents are not what was written, so all are replaced.
 	Suspect bool `json:"suspect,omitempty"`
+	// Damage is why the last build could not read the day's blocks.
+	Damage string `json:"damage,omitempty"`
 	// Changed is the version of the latest change.
 	Changed int64 `json:"changed,omitempty"`
 }
@@ -37,6 +40,9 @@ func (d Dirt) Merge(o Dirt) Dirt {
 		Slots: d.Slots.Union(o.Slots), Raw: d.Raw.Union(o.Raw), Pages: d.Pages,
 		Stale: earliest(d.Stale, o.Stale), Received: earliest(d.Received, o.Received),
 		Missing: d.Missing || o.Missing, Suspect: d.Suspect || o.Suspect, Changed: max(d.Changed, o.Changed),
+	}
+	if merged.Damage = o.Damage; !o.Suspect { // a repair gets a fresh try
+		merged.Damage = cmp.Or(o.Damage, d.Damage)
 	}
 	if len(o.Pages) > 0 {
 		merged.Pages = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Pages, o.Pages))))

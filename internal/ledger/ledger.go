@@ -36,6 +36,8 @@ type Head struct {
 	Epoch  int64 `json:"epoch"`
 	// Version counts commits.
 	Version int64 `json:"-"`
+	// Restore names the restore that filled the archive, if one did. Versions start anew with it.
+	Restore string `json:"restore,omitempty"`
 	// Received is when the latest live delivery in the archive was acknowledged.
 	Received int64 `json:"received,omitempty"`
 	// Blocks is the number of the next block.

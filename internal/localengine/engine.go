@@ -18,6 +18,7 @@ import (
 	"byline/internal/localengine/filelock"
 	"byline/internal/localengine/install"
 	"byline/internal/localengine/searchnode"
+	"byline/internal/model"
 )
 
 const (
@@ -116,7 +117,7 @@ func (e *Engine) supervise(ctx context.Context) {
 	defer close(e.done)
 	var backoff time.Duration
 	launched := time.Now()
-	for sleep(ctx, watchEvery) {
+	for model.Sleep(ctx, watchEvery) == nil {
 		switch {
 		case !e.process.Running():
 			e.log.Warn("search engine stopped; restarting it", "cause", e.process.Cause())
@@ -129,7 +130,7 @@ func (e *Engine) supervise(ctx context.Context) {
 			backoff = 0
 		}
 		err := e.process.Kill()
-		if err == nil && sleep(ctx, backoff) {
+		if err == nil && model.Sleep(ctx, backoff) == nil {
 			err = e.launch(ctx)
 		}
 		if err != nil && ctx.Err() == nil {
@@ -143,13 +144,4 @@ func (e *Engine) supervise(ctx context.Context) {
 func (e *Engine) dataDeleted() bool {
 	_, err := os.Stat(filepath.Join(e.node.Dir, "data", "nodes", "0", "node.lock"))
 	return errors.Is(err, os.ErrNotExist)
-}
-
-// sleep reports false if the context ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

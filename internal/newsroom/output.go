@@ -3,6 +3,7 @@ package newsroom
 import (
 	"context"
 	"math"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -63,6 +64,19 @@ func (d Desk) Output(ctx context.Context, q query.Question, thing model.Thing) (
 		}
 	}
 	return answer, nil
+}
+
+// OutputOf says what the one author or section that the question is filtered by published, read or not.
+func (d Desk) OutputOf(ctx context.Context, q query.Question, thing model.Thing, key string) (Output, query.Summary, error) {
+	ranking, err := d.Output(ctx, everyRow(q), thing)
+	if err != nil {
+		return Output{}, query.Summary{}, err
+	}
+	if at := slices.IndexFunc(ranking.Rows, func(row OutputRow) bool { return row.Key == key }); at >= 0 {
+		return ranking.Rows[at].Output, ranking.Summary, nil
+	}
+	published, err := d.Published(ctx, publishedIn(q, ranking.Summary), thing)
+	return Output{Published: published[key]}, ranking.Summary, err
 }
 
 // publishedIn keeps to the articles that were published in the range, unless the question has chosen its own.

@@ -2,7 +2,6 @@ package newsroom
 
 import (
 	"context"
-	"slices"
 
 	"byline/internal/model"
 	"byline/internal/query"
@@ -36,35 +35,37 @@ func (d Desk) Standing(ctx context.Context, q query.Question, page string) (*Sta
 	}
 	article := own.Rows[0]
 	standing.Key, standing.Section = article.Key, article.Metas.Section
-	q = everyRow(q.With(model.Section, standing.Section))
+	q = q.With(model.Section, standing.Section)
 	delete(q.Filters, model.Page) // With made a copy
 	if published := article.Metas.PubDate; !published.Before(own.From) && published.Before(own.To) {
 		standing.AmongNew, q = true, publishedIn(q, own.Summary)
 	}
-	peers, err := d.Top(ctx, q, model.Page)
+	peers, err := d.ViewsByPage(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	standing.place(peers.Rows)
-	return standing, nil
+	q.PageTypes = []string{"index"}
+	fronts, err := d.ViewsByPage(ctx, q)
+	standing.place(peers, fronts)
+	return standing, err
 }
 
 // place takes the article's views from the same answer as its peers', since both grow meanwhile.
-func (s *Standing) place(rows []query.Row) {
-	at := slices.IndexFunc(rows, func(row query.Row) bool { return row.Key == s.Key })
-	if at < 0 {
+func (s *Standing) place(peers, fronts map[string]int64) {
+	own, read := peers[s.Key]
+	if !read {
 		return
 	}
 	var views []float64
 	var above, below int
-	for _, row := range rows {
-		if row.Key != s.Key && row.Metas != nil && row.Metas.PageType == "index" {
+	for key, theirs := range peers {
+		if _, front := fronts[key]; front && key != s.Key {
 			continue
 		}
-		views = append(views, float64(row.PageViews))
-		if row.PageViews > rows[at].PageViews {
+		views = append(views, float64(theirs))
+		if theirs > own {
 			above++
-		} else if row.PageViews < rows[at].PageViews {
+		} else if theirs < own {
 			below++
 		}
 	}

@@ -111,6 +111,8 @@ func (f *siteFrame) place(q Question, now int64, firstKept model.Day) (err error
 	for day, dirt := range f.progress.Unbuilt() {
 		switch {
 		case day < first || day > last || dirt.Stale == 0:
+		case dirt.Missing && dirt.Damage != "":
+			return model.Errorf(model.Unavailable, "the indices of %s for %s cannot be built: %s", f.Domain, day, dirt.Damage)
 		case dirt.Missing:
 			return model.Errorf(model.Unavailable, "the indices of %s for %s are being built from the archive: try again shortly", f.Domain, day)
 		case dirt.Received != 0:
@@ -165,19 +167,41 @@ func (s *Service) filtersOf(ctx context.Context, q Question, frames []*siteFrame
 			continue
 		}
 		var all []string
-		for _, frame := range frames {
-			keys, err := s.keysOf(ctx, frame, thing, values)
+		for frame, own := range spellers(frames, thing, values) {
+			keys, err := s.keysOf(ctx, frame, thing, own)
 			if err != nil {
 				return f, err
 			}
-			if all = append(all, keys...); thing != model.Page { // the only thing that each site spells its own way
-				break
-			}
+			all = append(all, keys...)
 		}
 		slices.Sort(all)
 		f.keys[thing] = slices.Compact(all)
 	}
 	return f, nil
+}
+
+// spellers shares a filter's values among the sites whose rules apply to them. Only pages differ by site.
+func spellers(frames []*siteFrame, thing model.Thing, values []string) map[*siteFrame][]string {
+	if thing != model.Page || len(frames) == 1 {
+		return map[*siteFrame][]string{frames[0]: values}
+	}
+	shares := map[*siteFrame][]string{}
+	for _, value := range values {
+		link, _ := rules.Site{}.Link(value) // a bare path is every site's
+		for _, f := range serving(frames, link.Host) {
+			shares[f] = append(shares[f], value)
+		}
+	}
+	return shares
+}
+
+// serving returns the sites that have a host among their domains, or else all.
+func serving(frames []*siteFrame, host string) []*siteFrame {
+	own := slices.DeleteFunc(slices.Clone(frames), func(f *siteFrame) bool { return !model.WithinDomains(host, f.progress.Generation.Domains) })
+	if len(own) == 0 {
+		return frames
+	}
+	return own
 }
 
 // keysOf passes values through the rules that events passed through.

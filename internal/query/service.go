@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -43,12 +44,12 @@ type Service struct {
 	gate   gate
 	shared shared
 	// bars remember how high a ranking's last place lay. They change how fast the next one is, never its rows.
-	bars *lru.Cache[string, float64]
+	bars *lru.Cache[uint64, float64]
 }
 
 // NewService returns a service.
 func NewService(config Config) *Service {
-	bars, _ := lru.New[string, float64](rememberedBars) // fails only for a size below 1
+	bars, _ := lru.New[uint64, float64](rememberedBars) // fails only for a size below 1
 	return &Service{Config: config, gate: newGate(config.Budget.Slots), bars: bars}
 }
 
@@ -114,7 +115,9 @@ func attempt[R any](ctx context.Context, s *Service, q Question, name string, wo
 		return work(a, summaryOf(a.frames))
 	}
 	var result any
-	if s.NoCache || q.Explain || q.All {
+	// While a sync waits, an answer must not be kept for those who ask after it.
+	syncing := slices.ContainsFunc(a.frames, func(f *siteFrame) bool { return !f.progress.Reflects(f.head.Hurried) })
+	if s.NoCache || q.Explain || q.All || syncing {
 		result, err = compute()
 	} else {
 		result, err = s.shared.get(ctx, a.identity(name), s.Clock(), compute)

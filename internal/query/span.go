@@ -59,6 +59,8 @@ func (q Question) asked(now int64, calendar model.Calendar, kept int64) (s span,
 	switch {
 	case s.from >= s.to:
 		return s, model.Errorf(model.Invalid, "the range is empty: from (%s) must be before to (%s)", stamp(calendar, s.from), stamp(calendar, s.to))
+	case s.to > now+100*365*model.DayMillis:
+		return s, model.Errorf(model.Invalid, "to is more than 100 years ahead")
 	case s.from < kept:
 		return s, model.Errorf(model.Invalid, "the range is past the customer's retention: nothing is kept before %s", stamp(calendar, kept))
 	}

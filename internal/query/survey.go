@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"byline/internal/layout"
 	"byline/internal/model"
 )
@@ -30,7 +32,7 @@ type survey struct {
 	// With a filter on one key of a split thing, page documents serve where detail documents would.
 	split    string
 	unsplit  filters
-	identity string
+	identity uint64
 }
 
 func (r *ranker) firstSurvey() *survey {
@@ -39,14 +41,17 @@ func (r *ranker) firstSurvey() *survey {
 		return s
 	}
 	s.length = 4*r.places() + 50
+	if r.thing != model.Page || r.narrow() { // a few pages are listed from all grains at once, which have no splits in common
+		return s
+	}
 	for _, thing := range layout.SplitThings {
 		keys, without := r.filters.keys[thing], r.filters.with(thing, nil)
-		if len(keys) == 1 && (r.metric == model.PageViews || r.metric == model.EngagedSecs) && r.thing == model.Page && pagesServe(without) {
+		if len(keys) == 1 && (r.metric == model.PageViews || r.metric == model.EngagedSecs) && pagesServe(without) {
 			s.split, s.unsplit = layout.Split(thing, keys[0]), without
 		}
 	}
-	if r.thing == model.Page && pagesServe(s.unsplit) && !r.narrow() && !r.All {
-		s.identity = fmt.Sprint(r.frames[0].Serving, len(r.frames), r.metric, r.filters, r.places(), int(s.weight())/4)
+	if pagesServe(s.unsplit) && !r.All {
+		s.identity = xxh3.HashString(fmt.Sprint(r.frames[0].Serving, len(r.frames), r.metric, r.filters, r.places(), int(s.weight())/4))
 		var known bool
 		if s.threshold, known = r.bars.Get(s.identity); !known {
 			s.threshold = float64(layout.MinHeavy[r.metric])
@@ -97,7 +102,7 @@ func (s *survey) thresholdFor(value int64) float64 {
 }
 
 func (s *survey) remember(sorted []candidate) {
-	if s.identity != "" {
+	if s.identity != 0 {
 		s.bars.Add(s.identity, s.thresholdFor(s.lowestPlace(sorted)))
 	}
 }

@@ -61,7 +61,7 @@ func readCursor(cursor string) (offset int, now int64, err error) {
 	return offset, now, nil
 }
 
-// describe gives pages their metadata, as it is now. A page belongs to the sites that serve its host, or to any.
+// describe gives pages their metadata, as it is now.
 func (a *asking) describe(thing model.Thing, rows []Row) error {
 	if thing != model.Page {
 		return nil
@@ -72,10 +72,7 @@ func (a *asking) describe(thing model.Thing, rows []Row) error {
 		rows[i].Metas = &model.Metas{}
 		host, _, _ := strings.Cut(strings.TrimPrefix(rows[i].Key, "https://"), "/")
 		if byHost[host] == nil {
-			byHost[host] = slices.DeleteFunc(slices.Clone(a.frames), func(f *siteFrame) bool { return !model.WithinDomains(host, f.progress.Generation.Domains) })
-			if len(byHost[host]) == 0 {
-				byHost[host] = a.frames
-			}
+			byHost[host] = serving(a.frames, host)
 		}
 		for _, f := range byHost[host] {
 			wanted[f] = append(wanted[f], &rows[i])

@@ -54,6 +54,24 @@ func (s *Service) Views(ctx context.Context, q Question) (*Timeline, error) {
 	})
 }
 
+// ViewsByPage gives every page's views, and no other figure, which is far less work than all rows of Top.
+func (s *Service) ViewsByPage(ctx context.Context, q Question) (map[string]int64, error) {
+	q.Sort = model.PageViews
+	return answer(ctx, s, q, "views by page", func(a *asking, _ Summary) (map[string]int64, error) {
+		if err := a.admit(a.cost(a.whole, model.Page)); err != nil {
+			return nil, err
+		}
+		views := map[string]int64{}
+		return views, a.together(func(ask ask) error {
+			pages, err := (&survey{ranker: a.ranker(model.Page, 0, 0)}).scan(ask)
+			for _, page := range pages {
+				views[page.key] = page.lower
+			}
+			return err
+		})
+	})
+}
+
 // Trends gives the views over time and the main source of each of some pages, in one round trip.
 func (s *Service) Trends(ctx context.Context, q Question, pages []string) (map[string]Trend, error) {
 	return answer(ctx, s, q.With(model.Page, pages...), "trends", func(a *asking, summary Summary) (map[string]Trend, error) {

@@ -64,7 +64,7 @@ func Check(ctx context.Context, c *catalog.Catalog, site model.Site, discardDama
 		record.Asked, record.Discard = record.Asked+1, discardDamaged
 		ticket = record.Asked
 	})
-	for ; err == nil; err = rest(ctx, requestPoll) {
+	for ; err == nil; err = model.Sleep(ctx, requestPoll) {
 		view, err := c.View(ctx)
 		if err != nil {
 			return Findings{}, err
@@ -139,7 +139,7 @@ func (c *Checker) Patrol(ctx context.Context, period time.Duration) {
 }
 
 func (c *Checker) eachSite(ctx context.Context, interval time.Duration, visit func(model.Site, checkRecord) error) {
-	for rest(ctx, interval) == nil {
+	for model.Sleep(ctx, interval) == nil {
 		view, err := c.catalog.View(ctx)
 		if err != nil {
 			continue // the worker logs an outage of the store
@@ -169,7 +169,7 @@ func (c *Checker) check(ctx context.Context, site model.Site, discard bool, rest
 	for ; err == nil && len(days) > 0; days = days[1:] {
 		began := time.Now()
 		if err = c.checkDay(ctx, site, model.Day(days[0]), discard, &findings); err == nil {
-			err = rest(ctx, time.Duration(rests)*time.Since(began))
+			err = model.Sleep(ctx, time.Duration(rests)*time.Since(began))
 		}
 	}
 	return findings, err
@@ -213,11 +213,3 @@ func (c *Checker) checkDay(ctx context.Context, site model.Site, day model.Day, 
 
 // Background work rests this many times as long as it worked, and so takes a twentieth of one core at most.
 const restFactor = 19
-
-func rest(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
-	return ctx.Err()
-}

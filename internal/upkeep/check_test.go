@@ -124,6 +124,12 @@ func TestADamagedBlockIsNeverReadAsZero(t *testing.T) {
 	}
 	n.compare(site) // the documents were built before the damage
 
+	t.Log("late events for that day and an earlier one")
+	n.send(site, visit(site, "late", longAgo.AddDate(0, 0, 2), "")...)
+	n.send(site, visit(site, "late", longAgo, "")...)
+	wantText(t, n.api().Sync(t.Context(), site), "status 503", ref.Key)
+	eventually(t, "the earlier day catches up", func() bool { return n.api().CheckAll(t.Context(), site, "2026-01-09", "2026-01-10") == nil })
+
 	apptest.DeleteIndices(t, n.Prefix)
 	eventually(t, "the other days are built again", func() bool {
 		return n.api().CheckAll(t.Context(), site, "2026-01-09", "2026-01-10") == nil && n.api().CheckAll(t.Context(), site, "2026-01-14", "2026-01-20") == nil

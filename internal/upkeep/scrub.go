@@ -48,7 +48,7 @@ type Scrubber struct {
 // Run scrubs until ctx ends.
 func (s *Scrubber) Run(ctx context.Context) {
 	logScrubbed := time.Now()
-	for worked := time.Duration(0); rest(ctx, scrubInterval+restFactor*worked) == nil; {
+	for worked := time.Duration(0); model.Sleep(ctx, scrubInterval+restFactor*worked) == nil; {
 		began := time.Now()
 		compacted, err := s.scrubStore(ctx)
 		if err == nil && s.EmbeddedLog != nil && (compacted || time.Since(logScrubbed) > logScrubInterval) {

@@ -32,7 +32,7 @@ func (m *Manager) Run(ctx context.Context) {
 		running   sync.WaitGroup
 	)
 	defer running.Wait()
-	for pause(ctx, lookEvery) == nil {
+	for model.Sleep(ctx, lookEvery) == nil {
 		view, err := m.Catalog.View(ctx)
 		if err != nil {
 			continue // the workers report a store that is down
@@ -54,7 +54,11 @@ func (m *Manager) Run(ctx context.Context) {
 }
 
 func (m *Manager) follow(ctx context.Context, id string) {
-	for wait := time.Duration(0); pause(ctx, wait) == nil; {
+	// The new generation may be built in indices that a stable alias shows.
+	if err := m.Keeper.FollowCatalog(ctx); err != nil && ctx.Err() == nil {
+		m.Logger.Warn("the stable aliases are left to byline tier", "error", err)
+	}
+	for wait := time.Duration(0); model.Sleep(ctx, wait) == nil; {
 		began := time.Now()
 		ended, err := m.advance(ctx, id)
 		if ended || ctx.Err() != nil {
@@ -264,13 +268,4 @@ func (m *Manager) doChores(draft *catalog.View) (err error) {
 		err = cmp.Or(err, chore(draft))
 	}
 	return err
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return ctx.Err()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -45,7 +45,7 @@ func (l *Log) drain(ctx context.Context, group, topic, site string, partitions [
 		ends, err = l.offsets.edges(topic, partitions, sarama.OffsetNewest)
 		return err
 	})
-	for ; err == nil; sleep(ctx, drainPoll) {
+	for ; err == nil; _ = model.Sleep(ctx, drainPoll) {
 		var positions map[int32]position
 		err = persist(ctx, func() (err error) {
 			positions, err = l.offsets.positions(group, topic, partitions)

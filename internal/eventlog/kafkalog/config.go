@@ -66,7 +66,6 @@ func (c Config) laneTopic(lane eventlog.Lane) string { return c.Prefix + "-" + l
 func (c Config) deadLetterTopic() string             { return c.Prefix + "-dead-letters-v1" }
 func (c Config) workerGroup() string                 { return c.Prefix + "-workers-" + c.Installation }
 func (c Config) publicGroup() string                 { return c.Prefix + "-public-" + c.Installation }
-func (c Config) replayGroup() string                 { return c.Prefix + "-replay-" + c.Installation }
 
 // PublicTopic is the topic that customers' own producers write.
 func (c Config) PublicTopic() string { return c.Prefix + "-events-v1" }

@@ -13,6 +13,7 @@ import (
 
 	"byline/internal/eventlog"
 	"byline/internal/eventlog/dispatch"
+	"byline/internal/model"
 )
 
 const (
@@ -62,7 +63,7 @@ func (w *worker) Setup(session sarama.ConsumerGroupSession) error {
 	w.committer.Go(func() {
 		for ctx.Err() == nil {
 			dispatch.Retry(ctx, config.Logger, "commit offsets to Kafka", func() error { return w.commit(session) })
-			sleep(ctx, commitPause)
+			_ = model.Sleep(ctx, commitPause)
 			select {
 			case <-w.progressed:
 			case <-ctx.Done():
@@ -89,7 +90,7 @@ func (w *worker) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 			site := string(message.Key)
 			if w.log.partitionOf(site) != claim.Partition() {
 				// Skipping it would lose it, and handling it would give its site two writers.
-				sleep(ctx, w.log.config.SessionTimeout) // an error ends the share: let the other partitions work first
+				_ = model.Sleep(ctx, w.log.config.SessionTimeout) // an error ends the share: let the other partitions work first
 				return fmt.Errorf("offset %d is in the wrong partition for its site: only Byline may write this topic, "+
 					"and its number of partitions must not change", message.Offset)
 			}

@@ -92,27 +92,21 @@ func (l *Log) bury(ctx context.Context, rejections []Rejection) error {
 	return l.sendAside(ctx, letters)
 }
 
-// letterbox is the one partition that dead letters go to. The replay group's position
-// in it is the first letter that was neither replayed nor discarded.
+// letterbox is the one partition that dead letters go to. Those that were replayed or discarded
+// are deleted: a group's position would expire before they do.
 func (l *Log) letterbox() partitionID { return partitionID{l.config.deadLetterTopic(), 0} }
 
 // waitingLetters returns the offsets between which dead letters wait.
 func (l *Log) waitingLetters(ctx context.Context) (from, to int64, err error) {
 	var oldest, newest map[int32]int64
-	var positions map[int32]position
 	err = persist(ctx, func() (err error) {
-		if positions, err = l.offsets.positions(l.config.replayGroup(), l.config.deadLetterTopic(), []int32{0}); err == nil {
-			oldest, newest, err = l.offsets.bounds(l.config.deadLetterTopic(), []int32{0})
-		}
+		oldest, newest, err = l.offsets.bounds(l.config.deadLetterTopic(), []int32{0})
 		return err
 	})
 	if err != nil {
 		return 0, 0, err
 	}
-	if from = max(positions[0].offset, oldest[0]); from > newest[0] { // the topic was made anew
-		from = oldest[0]
-	}
-	return from, newest[0], nil
+	return oldest[0], newest[0], nil
 }
 
 func (l *Log) readLetters(ctx context.Context, from, to int64) ([]DeadLetter, error) {
@@ -133,7 +127,7 @@ func (l *Log) readLetters(ctx context.Context, from, to int64) ([]DeadLetter, er
 
 func (l *Log) settleLetters(ctx context.Context, before int64) error {
 	return persist(ctx, func() error {
-		return l.offsets.commit(l.config.replayGroup(), nil, map[partitionID]position{l.letterbox(): {offset: before}})
+		return l.offsets.admin.DeleteRecords(l.config.deadLetterTopic(), map[int32]int64{0: before})
 	})
 }
 

@@ -94,7 +94,7 @@ func (l *Log) resume(group string, session sarama.ConsumerGroupSession) (map[par
 		}
 		for _, partition := range partitions {
 			start := position{max(positions[partition].offset, 0), positions[partition].note}
-			if loss := describeLoss(positions[partition].offset, oldest[partition], newest[partition]); loss != "" {
+			if loss := describeLoss(positions[partition], oldest[partition], newest[partition]); loss != "" {
 				losses = append(losses, fmt.Sprintf("in partition %d of %s, %s", partition, topic, loss))
 				start = position{offset: oldest[partition]}
 			}
@@ -115,14 +115,14 @@ func (l *Log) resume(group string, session sarama.ConsumerGroupSession) (map[par
 	return starts, l.offsets.commit(group, session, starts)
 }
 
-func describeLoss(committed, oldest, newest int64) string {
-	switch {
+func describeLoss(at position, oldest, newest int64) string {
+	switch committed, read := at.offset, at.progress().Read; {
 	case committed < 0 && oldest > 0:
 		return fmt.Sprintf("offsets 0 to %d expired, and Kafka has no record that they were read", oldest-1)
 	case committed >= 0 && committed < oldest:
 		return fmt.Sprintf("offsets %d to %d expired before they were read", committed, oldest-1)
-	case committed > newest:
-		return fmt.Sprintf("the log ends at offset %d though it was read up to %d, so Kafka lost its tail", newest, committed)
+	case read > newest:
+		return fmt.Sprintf("the log ends at offset %d though it was read up to %d, so Kafka lost its tail", newest, read)
 	}
 	return ""
 }

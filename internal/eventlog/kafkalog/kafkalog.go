@@ -139,17 +139,10 @@ func await(ctx context.Context, call func() error) error {
 
 // persist awaits a call, and repeats it for a moment: leaders change, and brokers close idle connections.
 func persist(ctx context.Context, call func() error) error {
-	for deadline := time.Now().Add(sendTimeout); ctx.Err() == nil; sleep(ctx, retryPause) {
+	for deadline := time.Now().Add(sendTimeout); ctx.Err() == nil; _ = model.Sleep(ctx, retryPause) {
 		if err := await(ctx, call); err == nil || ctx.Err() == nil && time.Now().After(deadline) {
 			return unavailable(err)
 		}
 	}
 	return ctx.Err()
-}
-
-func sleep(ctx context.Context, pause time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
 }
