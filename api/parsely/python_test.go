@@ -43,7 +43,7 @@ func (f *fixture) testPythonClient(t *testing.T) {
 		"The vote 1",
 		"The moon and the tides 3",
 		"Why tides turn 4",
-		"Google 2",
+		"google 2",
 		"The moon and the tides 2, Why tides turn 1",
 		"['Kelp'] The moon and the tides",
 		"Authentication failed",

@@ -104,7 +104,9 @@ func (c *Copy) manifest(ctx context.Context, listing Listing) (Listing, error) {
 	if listing.KeptFrom <= held.KeptFrom { // a longer retention brings no expired day back
 		return held, nil
 	}
-	held.KeptFrom = listing.KeptFrom
+	if held.KeptFrom = listing.KeptFrom; len(held.Days) == 0 {
+		return held, nil
+	}
 	return held, c.saveManifest(ctx, held)
 }
 

@@ -149,7 +149,8 @@ func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 		"url,visitor\n/a,v\n":               "no ts column",
 		"ts,url,URL\n":                      "two url columns",
 		"date,url,Page views\n":             "holds totals",
-		"ts,url\n01/02/2025,/a\n":           "line 2: ts: \"01/02/2025\" is ambiguous: its day and month could be either way round; give --date-order",
+		"ts,url\n01/02/2025,/a\n":           "line 2: ts: \"01/02/2025\" is ambiguous: its numbers could be in another order; give --date-order",
+		"ts,url\n25-03-14 10:00,/a\n":       "ambiguous",
 	} {
 		_, _, err := readAll(strings.NewReader(text), options)
 		if model.CodeOf(err) != model.Invalid || !strings.Contains(err.Error(), want) {
@@ -203,6 +204,16 @@ func TestALongFileLosesNothing(t *testing.T) {
 			if record.Submission.URL != fmt.Sprint("/", n) || record.Line != n+2 {
 				t.Fatalf("%q: record %d is %+v", layout, n, record)
 			}
+		}
+	}
+}
+
+func TestALastLineThatIsStillBeingWrittenIsRejected(t *testing.T) {
+	const logged = `10.0.0.1 - - [03/Mar/2025:10:00:00 +0000] "GET /a HTTP/1.1" 200 5 "-" "Mozilla/5.0 Firefox/130.0" "203.0.`
+	for _, text := range []string{"ts,url,visitor\n1740996000,/whole,v\n1740996000,/ha", logged + "113.7\"\n" + logged} {
+		records, _, err := readAll(strings.NewReader(text), options)
+		if err != nil || len(records) != 2 || records[0].Err != nil || records[1].Err == nil || !strings.Contains(records[1].Err.Error(), "cut short") {
+			t.Errorf("%q gave %+v, %v", text, records, err)
 		}
 	}
 }

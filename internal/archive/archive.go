@@ -165,7 +165,7 @@ func (a *Archive) load(ctx context.Context, day model.Day, blocks []Block, visit
 		}
 		for i, sealed := range values {
 			if events, err = a.decode(sealed, events[:0]); err != nil {
-				return fmt.Errorf("cannot read block %s of site %s, on %s: %w", refs[i].Key, a.siteID, day, err)
+				return model.Errorf(model.Unavailable, "cannot read block %s of site %s, on %s: %w", refs[i].Key, a.siteID, day, err)
 			}
 			visit(events)
 		}

@@ -67,7 +67,9 @@ func Start(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{log: cmp.Or(config.Logger, slog.Default()), lock: lock, done: make(chan struct{})}
 	err = e.prepare(ctx, dir, config.HeapMB)
 	if err == nil {
-		err = e.launch(ctx)
+		if err = e.launch(ctx); err != nil {
+			err = errors.Join(err, e.process.Kill())
+		}
 	}
 	if err != nil {
 		lock.Close()
@@ -98,7 +100,7 @@ func (e *Engine) Close() error {
 	return errors.Join(e.process.Stop(), e.lock.Close())
 }
 
-// launch starts the engine unless it is running, and waits for it. It leaves no engine behind if it fails.
+// launch starts the engine unless it is running, and waits for it.
 func (e *Engine) launch(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -107,7 +109,7 @@ func (e *Engine) launch(ctx context.Context) error {
 		return err
 	}
 	if err := e.process.Await(ctx, func(ctx context.Context) error { return e.node.Recovered(ctx, 1) }); err != nil {
-		return errors.Join(err, e.process.Kill())
+		return err
 	}
 	e.log.Info("search engine is up", "url", e.URL(), "pid", e.PID(), "took", time.Since(began).Round(time.Millisecond))
 	return nil
@@ -134,7 +136,7 @@ func (e *Engine) supervise(ctx context.Context) {
 			err = e.launch(ctx)
 		}
 		if err != nil && ctx.Err() == nil {
-			e.log.Error("search engine did not restart", "error", err)
+			e.log.Error("search engine did not restart", "error", errors.Join(err, e.process.Kill()))
 		}
 		launched, backoff = time.Now(), min(max(2*backoff, minBackoff), maxBackoff)
 	}

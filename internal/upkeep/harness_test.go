@@ -120,7 +120,7 @@ func onDisk(t *testing.T, dir, trace string) (found bool) {
 				return err
 			}
 			content, err := os.ReadFile(path)
-			for start := 0; start < len(trace); start += len(trace) / 3 {
+			for start := 0; start+len(trace)/3 <= len(trace); start += len(trace) / 3 {
 				found = found || bytes.Contains(content, []byte(trace[start:start+len(trace)/3]))
 			}
 			return err

@@ -3,6 +3,7 @@ package upkeep_test
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -98,7 +99,9 @@ func TestLogsHoldNoSecretAndNoAddress(t *testing.T) {
 				_, _ = caller.Do(t.Context(), http.MethodPost, "/sites/news.example/events", []byte(body)) // most are refused
 			}
 			_, _ = caller.Do(t.Context(), http.MethodGet, "/sites/news.example/top/page?secret="+token+"&ip="+address, nil)
-			_, _ = caller.Do(t.Context(), http.MethodGet, "/sites/news.example/export?visitor="+visitor, nil)
+			ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond) // with no store, it waits for the log
+			_, _ = caller.Do(ctx, http.MethodGet, "/sites/news.example/export?visitor="+visitor, nil)
+			cancel()
 		}
 	}
 	traffic()

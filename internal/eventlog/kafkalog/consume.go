@@ -127,7 +127,7 @@ func (w *worker) commit(session sarama.ConsumerGroupSession) error {
 	if len(moved) == 0 {
 		return nil
 	}
-	if err := w.log.offsets.commit(w.log.config.workerGroup(), session, moved); err != nil {
+	if err := w.log.offsets.commit(w.log.config.workerGroup(), session.MemberID(), session.GenerationID(), moved); err != nil {
 		return err
 	}
 	maps.Copy(w.committed, moved)

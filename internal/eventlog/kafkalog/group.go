@@ -112,7 +112,7 @@ func (l *Log) resume(group string, session sarama.ConsumerGroupSession) (map[par
 			"then send or import them again: what was already counted is not counted twice", ErrRecordsLost, loss)
 	}
 	l.config.Logger.Error("going on without records that are missing from Kafka", "group", group, "loss", loss)
-	return starts, l.offsets.commit(group, session, starts)
+	return starts, l.offsets.commit(group, session.MemberID(), session.GenerationID(), starts)
 }
 
 func describeLoss(at position, oldest, newest int64) string {

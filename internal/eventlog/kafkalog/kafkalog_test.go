@@ -119,7 +119,7 @@ func TestNodesThatStartAtOnceShareTheSites(t *testing.T) {
 // moveGroup does what an operator's tool does while no worker runs.
 func moveGroup(t *testing.T, log *Log, offset int64) {
 	t.Helper()
-	must(t, log.offsets.commit(log.config.workerGroup(), nil, map[partitionID]position{{log.config.laneTopic(live), 0}: {offset: offset}}))
+	must(t, log.offsets.commit(log.config.workerGroup(), "", sarama.GroupGenerationUndefined, map[partitionID]position{{log.config.laneTopic(live), 0}: {offset: offset}}))
 }
 
 func TestARewoundGroupReadsAgain(t *testing.T) {

@@ -143,9 +143,9 @@ func (o *offsets) positions(group, topic string, partitions []int32) (map[int32]
 
 // commit stores positions and, unlike the driver's own Commit, says whether it did. Kafka refuses
 // a member that has lost its share.
-func (o *offsets) commit(group string, member sarama.ConsumerGroupSession, positions map[partitionID]position) error {
+func (o *offsets) commit(group, member string, generation int32, positions map[partitionID]position) error {
 	request := sarama.NewOffsetCommitRequest(o.client.Config(), group)
-	request.ConsumerID, request.ConsumerGroupGeneration = member.MemberID(), member.GenerationID()
+	request.ConsumerID, request.ConsumerGroupGeneration = member, generation
 	for partition, at := range positions {
 		request.AddBlockWithLeaderEpoch(partition.topic, partition.number, at.offset, -1, 0, at.note)
 	}

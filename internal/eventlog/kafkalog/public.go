@@ -84,7 +84,7 @@ func (r publicReader) ConsumeClaim(session sarama.ConsumerGroupSession, claim sa
 		}
 		if next != committed { // Retry does nothing once ctx has ended, so neither step above was cut short
 			retry("commit offsets to Kafka", func() error {
-				return r.offsets.commit(r.config.publicGroup(), session, map[partitionID]position{partition: {offset: next}})
+				return r.offsets.commit(r.config.publicGroup(), session.MemberID(), session.GenerationID(), map[partitionID]position{partition: {offset: next}})
 			})
 		}
 	}
