@@ -80,7 +80,7 @@ func TestAlertRulesAndTheManualNameRealMetrics(t *testing.T) {
 
 func TestLogsHoldNoSecretAndNoAddress(t *testing.T) {
 	t.Parallel()
-	const password, address, visitor, wrongKey = "engine-password", "203.0.113.77", "visitor-4711", "byl_wrong_key"
+	const password, address, visitor, wrongKey = "engine-password", "203.0.113.77", "q7Zk2xWm9TbV4nHc8RdY3fLp", "byl_wrong_key"
 	var logged bytes.Buffer // the handler writes under a lock, and it is read once the node has stopped
 	n := start(t, withKey(masterKey), apptest.With(func(config *app.Config) {
 		config.Logger = slog.New(slog.NewJSONHandler(&logged, &slog.HandlerOptions{Level: slog.LevelDebug}))
