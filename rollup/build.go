@@ -8,18 +8,18 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"byline/internal/archive"
 	"byline/internal/layout"
 	"byline/internal/ledger"
 	"byline/internal/model"
 )
 
-// A build starts no more days after this long, so that sealing and other sites get their turn.
-const buildTurn = 5 * time.Second
-
 // build is one round of recomputing and sealing, for one generation.
 type build struct {
 	*output
+	parent          context.Context // outlives the output's own
 	calendar        model.Calendar
 	sealed, sealing ledger.Edges
 	thinned         bool
@@ -75,24 +75,42 @@ func (s *Site) recompute(ctx context.Context, generationID string, edges ledger.
 	if err != nil || began == nil {
 		return nil, nil, nil, err
 	}
-	b := &build{output: s.newOutput(ctx, began.Generation), calendar: began.Calendar(), sealed: began.Sealed, sealing: began.Sealing, thinned: began.Thinned}
-	start, built := time.Now(), map[model.Day]error{}
-	err = b.buildList(began.BuildingList.Shards)
-	for _, day := range slices.Backward(slices.Sorted(maps.Keys(began.Building))) {
-		unsealed := b.calendar.Start(day+1) > b.sealed.Day
-		if err != nil || !unsealed && len(built) > 0 && time.Since(start) > buildTurn {
+	t := &turn{days: slices.Sorted(maps.Keys(began.Building)), start: time.Now(), built: map[model.Day]error{}, used: map[layout.Period]string{}}
+	lanes, ctx := errgroup.WithContext(ctx)
+	// With a turn to spare, one day is read while the engine indexes another.
+	if len(t.days) > 2 && s.builds.TryAcquire(1) {
+		defer s.builds.Release(1)
+		lanes.Go(func() error { return s.newBuild(ctx, began).run(t, began.Building, 0) })
+	}
+	lanes.Go(func() error { return s.newBuild(ctx, began).run(t, began.Building, began.BuildingList.Shards) })
+	err = lanes.Wait()
+	return began, t.built, t.used, err
+}
+
+func (s *Site) newBuild(ctx context.Context, p *ledger.Progress) *build {
+	return &build{output: s.newOutput(ctx, p.Generation), parent: ctx, calendar: p.Calendar(), sealed: p.Sealed, sealing: p.Sealing, thinned: p.Thinned}
+}
+
+// run builds shards of the list of pages, and then days for as long as the turn has any.
+func (b *build) run(t *turn, dirt map[model.Day]ledger.Dirt, listShards uint64) error {
+	err := b.buildList(listShards)
+	for err == nil {
+		day, more := t.next(b.calendar.DayOf(b.sealed.Day))
+		if !more {
 			break
 		}
-		if built[day] = b.buildDay(day, began.Building[day]); archive.IsDamage(built[day]) {
-			s.Logger.Error("a day cannot be built: run `byline check`", "site", began.Generation.Domains[0], "error", built[day])
+		failure := b.buildDay(day, dirt[day])
+		if t.end(day, failure); archive.IsDamage(failure) {
+			b.Logger.Error("a day cannot be built: run `byline check`", "site", b.generation.Domains[0], "error", failure)
 		} else {
-			err = built[day]
+			err = failure
 		}
 	}
-	if used, err = b.finish(err); err == nil {
-		err = b.settle(ctx, used)
+	used, err := b.finish(err)
+	if err != nil {
+		return err
 	}
-	return began, built, used, err
+	return cmp.Or(t.use(used), b.settle(b.parent, used))
 }
 
 // take moves from Dirty to Building the days that are due, and those that the edges pass over.

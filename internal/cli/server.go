@@ -13,7 +13,7 @@ import (
 )
 
 // The collector works harder as the heap nears this, unless GOMEMLIMIT says otherwise.
-const softMemoryLimit = 700 << 20
+const softMemoryLimit = 600 << 20
 
 // ServerCommands run the product.
 type ServerCommands struct {

@@ -26,10 +26,10 @@ const (
 )
 
 const (
-	cacheBytes      = 32 << 20 // holds the filters, indices and heads; the page cache does the rest
-	batchBytes      = 4 << 20  // bounds the copy that a large Write makes
-	bloomBitsPerKey = 10       // 1% false positives: most looked-up event ids are absent
-	guardStripes    = 1024     // few enough to keep, enough that two busy sites rarely share one
+	cacheBytes      = 112 << 20 // the memory tables take up to 48 MiB of it; the rest holds filters, heads and busy pages
+	batchBytes      = 4 << 20   // bounds the copy that a large Write makes
+	bloomBitsPerKey = 10        // 1% false positives: most looked-up event ids are absent
+	guardStripes    = 1024      // few enough to keep, enough that two busy sites rarely share one
 )
 
 // Options are optional.
