@@ -41,6 +41,7 @@ type ranker struct {
 	metric        model.Metric
 	offset, limit int
 	counted       map[string]*Figures // nil for a key with no events
+	mostVisitors  map[string]int64    // where a survey has found a bound
 
 	rows []Row
 	more bool
@@ -49,7 +50,7 @@ type ranker struct {
 func (a *asking) ranker(thing model.Thing, offset, limit int) *ranker {
 	return &ranker{
 		asking: a, thing: thing, metric: cmp.Or(a.Sort, model.PageViews), offset: offset, limit: limit,
-		counted: map[string]*Figures{}, rows: []Row{},
+		counted: map[string]*Figures{}, mostVisitors: map[string]int64{}, rows: []Row{},
 	}
 }
 
@@ -146,8 +147,14 @@ func (r *ranker) count(ask ask, keys []string) bool {
 			perSearch = max(perSearch, min(len(round), keysPerSearch))
 		}
 		for some := range slices.Chunk(dealt(round, searchesPerRound), perSearch) {
-			only := r.filters
-			grouping := object{"field": layout.Field(r.thing), "size": len(some), "shard_size": len(some), "include": some}
+			only, most := r.filters, int64(0)
+			for _, key := range some {
+				bound, known := r.mostVisitors[key]
+				if most = max(most, bound); !known {
+					most = unbounded
+				}
+			}
+			grouping := object{"field": layout.Field(r.thing), "size": len(some), "shard_size": len(some), "include": some, "collect_mode": "depth_first"}
 			if !r.narrow() && r.thing != model.SiteThing {
 				only = only.with(r.thing, some)
 			}
@@ -157,7 +164,7 @@ func (r *ranker) count(ask ask, keys []string) bool {
 			}
 			searches = append(searches, &search{
 				step: "count " + string(r.thing), selection: only.selecting(r.whole, nil, r.thing),
-				aggregation: withFigures(object{"terms": grouping}), into: &replies[len(searches)],
+				aggregation: withFiguresOfAtMost(most, object{"terms": grouping}), into: &replies[len(searches)],
 			})
 		}
 		if !ask(searches) {

@@ -61,15 +61,18 @@ func (a *asking) together(tasks ...task) (err error) {
 var errStopped = errors.New("stopped")
 
 // run sends one round. Over a few pages' documents the cost is in each search's overhead, so those with
-// one selection become one search. Others stay apart, and run side by side.
+// one selection are merged into two. Others stay apart. All run side by side.
 func (a *asking) run(round []*search) error {
 	var groups [][]*search
 	for _, s := range round {
-		at := -1
-		if a.narrow() {
-			at = slices.IndexFunc(groups, func(group []*search) bool { return reflect.DeepEqual(group[0].selection, s.selection) })
+		var alike []int
+		for i := 0; i < len(groups) && a.narrow(); i++ {
+			if reflect.DeepEqual(groups[i][0].selection, s.selection) {
+				alike = append(alike, i)
+			}
 		}
-		if at >= 0 {
+		if len(alike) == searchesPerRound {
+			at := slices.MinFunc(alike, func(i, j int) int { return len(groups[i]) - len(groups[j]) })
 			groups[at] = append(groups[at], s)
 		} else if len(s.indices) > 0 {
 			groups = append(groups, []*search{s})
@@ -130,12 +133,17 @@ func (c counted) figures() Figures {
 func sum(field string) object { return object{"sum": object{"field": field}} }
 
 // withFigures adds to a bucket aggregation what counted reads.
-func withFigures(aggregation object) object {
+func withFigures(aggregation object) object { return withFiguresOfAtMost(unbounded, aggregation) }
+
+// withFiguresOfAtMost is for buckets of no more than some visitors. A smaller sketch is quicker, and
+// gives the same count while it is at most half full.
+func withFiguresOfAtMost(visitors int64, aggregation object) object {
+	precision := min(2*min(visitors, layout.PrecisionThreshold), layout.PrecisionThreshold)
 	aggregation["aggs"] = object{
 		"views":       sum(layout.MetricField(layout.AllReaders, model.PageViews)),
 		"secs":        sum(layout.MetricField(layout.AllReaders, model.EngagedSecs)),
 		"conversions": sum(layout.MetricField(layout.AllReaders, model.Conversions)),
-		"visitors":    object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": layout.PrecisionThreshold}},
+		"visitors":    object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}},
 	}
 	return aggregation
 }

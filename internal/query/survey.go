@@ -17,7 +17,7 @@ const (
 	// Most things have fewer keys than this, and so are listed whole.
 	shortList = 1000
 	// The documents left unread may hide at most this share of the last place's value.
-	hiddenShare = 0.3
+	hiddenShare = 0.03
 	// An hour's threshold is this share of a day's.
 	hourShare = 1.0 / 8
 )
@@ -40,7 +40,7 @@ func (r *ranker) firstSurvey() *survey {
 	if r.thing != model.Page && r.thing != model.Tag {
 		return s
 	}
-	s.length = 4*r.places() + 50
+	s.length = 8*r.places() + 100
 	if r.thing != model.Page || r.narrow() { // a few pages are listed from all grains at once, which have no splits in common
 		return s
 	}
@@ -120,6 +120,8 @@ func (s *survey) widen(sorted []candidate) {
 type listed[Key any] struct {
 	Key Key
 	Sum number
+	// Visitors adds up the documents' own, so it is an upper bound. Only a scan has it.
+	Visitors number
 }
 
 type leaders struct {
@@ -256,11 +258,14 @@ func (s *survey) scan(ask ask) (candidates []candidate, err error) {
 		var page struct{ Buckets []listed[key] }
 		if !ask([]*search{{
 			step: "scan " + string(s.thing), selection: s.filters.selecting(s.whole, nil, s.thing), into: &page,
-			aggregation: object{"composite": grouping, "aggs": object{"sum": sum(layout.MetricField(layout.AllReaders, s.metric))}},
+			aggregation: object{"composite": grouping, "aggs": object{
+				"sum": sum(layout.MetricField(layout.AllReaders, s.metric)), "visitors": sum(layout.VisitorCountField),
+			}},
 		}}) {
 			return nil, errStopped
 		}
 		for _, entry := range page.Buckets {
+			s.mostVisitors[entry.Key.Key] = int64(entry.Visitors)
 			candidates, grouping["after"] = append(candidates, candidate{entry.Key.Key, int64(entry.Sum), int64(entry.Sum), true}), entry.Key
 		}
 		if len(page.Buckets) < longestList {
