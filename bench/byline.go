@@ -24,7 +24,8 @@ import (
 	"byline/internal/naive"
 )
 
-const importsAtOnce = 4
+// The server reads four at a time. The others' sites are built meanwhile, and share refreshes.
+const importsAtOnce = 32
 
 // byline is the product: the real binary, with its own engine.
 type byline struct {

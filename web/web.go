@@ -71,6 +71,7 @@ func (d *dashboard) routes() []route {
 		{get, sitePath + "/setup", accounts.Viewer, setup},
 		{get, "/settings/account", accounts.Viewer, accountPage},
 		{post, "/settings/account", accounts.Viewer, form(changePassword, accountPage)},
+		{get, "/settings", accounts.Viewer, sitesPage},
 		{get, "/settings/sites", accounts.Viewer, sitesPage},
 		{post, "/settings/sites", accounts.Admin, form(addSite, sitesPage)},
 		{post, "/settings/sites/remove", accounts.Admin, form(removeSite, sitesPage)},
