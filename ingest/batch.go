@@ -209,3 +209,11 @@ func (b *Batch) describe(url string, metas *model.Metas, millis int64) error {
 	b.bytes += len(metas.Title) + maxLabelBytes*(len(metas.Authors)+len(metas.Tags))/8 + maxURLBytes*len(metas.Aliases)/8
 	return nil
 }
+
+// Rehearse starts a batch for a site that does not exist yet. It checks submissions, and must not be flushed.
+func (c *Collector) Rehearse(site model.Site) *Batch {
+	return &Batch{
+		collector: c, site: site, customer: model.Customer{VisitorSalt: make([]byte, 16)}, rules: rules.Of(site.Current()),
+		visits: map[uint64]*model.Visit{}, described: map[string]int{},
+	}
+}

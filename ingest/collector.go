@@ -9,10 +9,12 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"byline/internal/archive"
 	"byline/internal/catalog"
 	"byline/internal/eventlog"
 	"byline/internal/model"
 	"byline/internal/rules"
+	"byline/internal/store"
 	"byline/internal/vault"
 	"byline/internal/wire"
 )
@@ -71,3 +73,14 @@ func (c *Collector) append(ctx context.Context, site model.Site, lane eventlog.L
 }
 
 func halves[T any](list []T) (first, second []T) { return list[:len(list)/2], list[len(list)/2:] }
+
+// Archive opens a site's archive, once it holds all that was acknowledged before the call.
+func (c *Collector) Archive(ctx context.Context, s store.Store, site model.Site) (*archive.Archive, error) {
+	for _, lane := range eventlog.Lanes {
+		if err := c.log.Drain(ctx, lane, site.ID); err != nil {
+			return nil, err
+		}
+	}
+	_, box, err := c.catalog.Owner(ctx, site)
+	return archive.Open(s, box, site.ID), err
+}

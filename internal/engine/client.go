@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,8 @@ const (
 	callTimeout = 2 * time.Minute
 	dialTimeout = 2 * time.Second
 	idleConns   = 64
+	// Lower versions are OpenSearch's.
+	oldestElasticsearch = 7
 )
 
 // Config says how to reach a cluster.
@@ -172,12 +175,18 @@ type Info struct {
 // Ping asks the cluster what it is.
 func (c *Client) Ping(ctx context.Context) (Info, error) {
 	var reply struct {
-		Version struct{ Distribution, Number string }
+		Nodes map[string]struct{ Version string }
 	}
-	if err := c.Do(ctx, http.MethodGet, "/", nil, &reply); err != nil {
+	// Not "/", which a distribution may lack, and where a hosted OpenSearch may pose as Elasticsearch 7.
+	if err := c.Do(ctx, http.MethodGet, "/_nodes/_local/process?filter_path=nodes.*.version", nil, &reply); err != nil {
 		return Info{}, err
 	}
-	info := Info{OpenSearch: reply.Version.Distribution == "opensearch", Version: reply.Version.Number}
+	var info Info
+	for _, node := range reply.Nodes {
+		major, _, _ := strings.Cut(node.Version, ".")
+		number, _ := strconv.Atoi(major)
+		info = Info{OpenSearch: number < oldestElasticsearch, Version: node.Version}
+	}
 	c.info.Store(&info)
 	return info, nil
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -193,4 +194,14 @@ func eachInShard(ctx context.Context, s store.Store, siteID string, shard int, v
 		}
 		return visit(page)
 	})
+}
+
+// Crawled returns when the crawler last described the page, or the zero time.
+func (p *Page) Crawled() time.Time {
+	for _, claim := range p.claims {
+		if claim.trust == model.TrustCrawler {
+			return time.UnixMilli(claim.millis)
+		}
+	}
+	return time.Time{}
 }

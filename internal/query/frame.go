@@ -58,13 +58,24 @@ func (s *Service) frame(ctx context.Context, q Question, anchor int64) ([]*siteF
 	reads.SetLimit(headsAtOnce)
 	for i, site := range sites {
 		reads.Go(func() (err error) {
-			if frames[i], err = s.read(ctx, site); err == nil {
-				err = frames[i].place(q, anchor, customer.FirstKeptDay(s.Clock().UnixMilli()))
-			}
+			frames[i], err = s.read(ctx, site)
 			return err
 		})
 	}
-	return frames, reads.Wait()
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	// All sites widen an instant to the same grain: the finest that each of them still has.
+	var kept ledger.Edges
+	for _, f := range frames {
+		kept = kept.Max(f.progress.Sealed)
+	}
+	for _, f := range frames {
+		if err := f.place(q, anchor, kept, customer.FirstKeptDay(s.Clock().UnixMilli())); err != nil {
+			return nil, err
+		}
+	}
+	return frames, nil
 }
 
 // read looks at the log before the ledger, so that an event on its way from one to the other is seen.
@@ -95,7 +106,7 @@ func (s *Service) read(ctx context.Context, site model.Site) (f *siteFrame, err 
 }
 
 // place fixes the range, and how fresh the documents in it are.
-func (f *siteFrame) place(q Question, now int64, firstKept model.Day) (err error) {
+func (f *siteFrame) place(q Question, now int64, grains ledger.Edges, firstKept model.Day) (err error) {
 	kept := int64(-1 << 62)
 	if firstKept > 0 {
 		kept = f.calendar.Start(f.calendar.DayOf(firstKept.UTC().UnixMilli()-1) + 1)
@@ -106,7 +117,7 @@ func (f *siteFrame) place(q Question, now int64, firstKept model.Day) (err error
 	if f.published, err = q.published(now, f.calendar); err != nil {
 		return err
 	}
-	f.span = f.widened(f.progress.Sealed, f.calendar)
+	f.span = f.widened(grains, f.calendar)
 	first, last := f.calendar.DayOf(f.from), f.calendar.DayOf(f.to-1)
 	for day, dirt := range f.progress.Unbuilt() {
 		switch {

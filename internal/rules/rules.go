@@ -128,3 +128,8 @@ func words(list string) map[string]bool {
 	}
 	return set
 }
+
+// Of returns the rules that a generation's documents follow.
+func Of(generation model.Generation) Site {
+	return Site{Domains: generation.Domains, FoldPathCase: generation.FoldPathCase}
+}
