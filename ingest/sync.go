@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	firstPoll, slowestPoll = 4 * time.Millisecond, 200 * time.Millisecond
+	// Between these, a sync looks again after a tenth of the time that it has waited. An import's ledger is large.
+	firstPoll, slowestPoll = 4 * time.Millisecond, 2 * time.Second
 	// A sync outlasts a restart of the engine, and gives up on a longer outage.
 	syncOutage = time.Minute
 )
@@ -40,7 +41,7 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 		return err
 	}
 	var hurried int64
-	for pause, engineSeen, engineAsked := firstPoll, time.Now(), time.Now(); ; pause = min(pause*5/4, slowestPoll) {
+	for began, engineSeen, engineAsked := time.Now(), time.Now(), time.Now(); ; {
 		head, err := ledger.Read(ctx, s.Store, site.ID)
 		if err != nil {
 			return err
@@ -69,7 +70,7 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 				return err
 			}
 		}
-		if err := model.Sleep(ctx, pause); err != nil {
+		if err := model.Sleep(ctx, min(max(time.Since(began)/10, firstPoll), slowestPoll)); err != nil {
 			return err
 		}
 	}
