@@ -97,7 +97,7 @@ func BenchmarkCost(b *testing.B) {
 		workers                   []int
 	}{
 		{"one-site", 1, 300_000, 100, 0, []int{0, 1}},
-		{"48-sites", 48, 300_000, 100, 0, []int{0, 1, 2, 4}},
+		{"48-sites", 48, 48_000, 100, 0, []int{0, 1, 2, 4}},
 		{"trickle", 12, 1_500, 1, 10 * time.Millisecond, []int{0, 1}},
 	} {
 		for _, workers := range load.workers {

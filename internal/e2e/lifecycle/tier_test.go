@@ -32,8 +32,8 @@ func TestIndicesFollowThePolicyFor120Days(t *testing.T) {
 	in.addSite("west.example", "America/Los_Angeles", "west")
 	lookalikes := []string{"v1_shared-raw-2020.01.01t00", "v1_shared-raw-2020.01.01t00-copy"}
 	nodesUsed := map[string]bool{}
-	for _, days := range []time.Duration{0, 9, 40, 120} {
-		in.SetTime(start.Add(days * day))
+	for _, days := range []int{0, 9, 40, 120} {
+		in.SetTime(start.Add(time.Duration(days) * day))
 		for _, site := range in.sites {
 			in.send(site, in.Now().Add(-6*time.Minute), in.Now())
 		}
