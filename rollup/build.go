@@ -121,7 +121,7 @@ func take(p *ledger.Progress, edges ledger.Edges, due work) {
 		p.BuildingList, p.DirtyList = p.DirtyList, ledger.ListDirt{}
 	}
 	calendar := p.Calendar()
-	for day, dirt := range p.Dirty {
+	for day, dirt := range maps.Clone(p.Dirty) { // a day that is put back must not come round again
 		from, to := calendar.Start(day), calendar.Start(day+1)
 		sealable := ledger.Within(dirt.Slots, from, p.Sealing.Slot)
 		sealing := to > p.Sealed.Day && (ledger.Within(sealable, p.Sealed.Slot, to) != nil || to <= p.Sealing.Day ||
