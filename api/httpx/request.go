@@ -21,6 +21,9 @@ import (
 // MaxJSONBytes is far above a page's metadata with every list full.
 const MaxJSONBytes = 1 << 20
 
+// maxPooledBytes lets the room of a rare large body go.
+const maxPooledBytes = 4 << 20
+
 var (
 	buffers   = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 	inflaters = sync.Pool{New: func() any { return new(gzip.Reader) }}
@@ -74,38 +77,52 @@ func Flag(values url.Values, name string, into *bool) error {
 // WithBody reads the whole body, plain or gzipped, and lends it to use, which must not keep it.
 // The limit holds both as sent and once decompressed.
 func WithBody(r *http.Request, limit int64, use func(body []byte) error) error {
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
-	buffer.Reset()
-	sent := &io.LimitedReader{R: r.Body, N: limit + 1}
+	body := buffers.Get().(*bytes.Buffer)
+	defer func() {
+		if body.Reset(); body.Cap() <= maxPooledBytes {
+			buffers.Put(body)
+		}
+	}()
 	var err error
-	if r.ContentLength <= limit {
-		err = decode(buffer, sent, r.Header.Get("Content-Encoding"), limit+1)
+	size := r.ContentLength
+	if size <= limit {
+		size, err = body.ReadFrom(io.LimitReader(r.Body, limit+1))
+	}
+	plain := body.Bytes()
+	if err == nil && size <= limit {
+		plain, size, err = decode(plain, r.Header.Get("Content-Encoding"), limit)
 	}
 	switch {
-	case r.ContentLength > limit || sent.N == 0 || int64(buffer.Len()) > limit:
+	case size > limit:
 		return model.Errorf(model.TooLarge, "the body is over the limit of %d KiB: send it in parts", limit>>10)
 	case err != nil:
 		return model.Errorf(model.Invalid, "the body cannot be read: %w", err)
 	}
-	return use(buffer.Bytes())
+	return use(plain)
 }
 
-func decode(into *bytes.Buffer, sent io.Reader, encoding string, most int64) error {
+// decode measures a gzipped body before it unpacks it, so that one over the limit takes no memory.
+func decode(sent []byte, encoding string, limit int64) (plain []byte, size int64, err error) {
 	switch strings.ToLower(encoding) {
 	case "", "identity":
+		return sent, int64(len(sent)), nil
 	case "gzip", "x-gzip":
-		inflater := inflaters.Get().(*gzip.Reader)
-		defer inflaters.Put(inflater)
-		if err := inflater.Reset(sent); err != nil {
-			return err
-		}
-		sent = io.LimitReader(inflater, most)
 	default:
-		return model.Errorf(model.Invalid, "unknown Content-Encoding %q: use gzip, or none", encoding)
+		return nil, 0, model.Errorf(model.Invalid, "unknown Content-Encoding %q: use gzip, or none", encoding)
 	}
-	_, err := into.ReadFrom(sent)
-	return err
+	inflater := inflaters.Get().(*gzip.Reader)
+	defer inflaters.Put(inflater)
+	if err = inflater.Reset(bytes.NewReader(sent)); err == nil {
+		size, err = io.Copy(io.Discard, io.LimitReader(inflater, limit+1))
+	}
+	if err != nil || size > limit {
+		return nil, size, err
+	}
+	plain = make([]byte, size)
+	if err = inflater.Reset(bytes.NewReader(sent)); err == nil {
+		_, err = io.ReadFull(inflater, plain)
+	}
+	return plain, size, err
 }
 
 // ReadJSON decodes the body into a struct, and refuses fields that the struct lacks.
