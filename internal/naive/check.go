@@ -53,6 +53,18 @@ type share struct {
 
 func (c Client) compare(ctx context.Context, now time.Time, q Question, got Answer) error {
 	counted := q
+	named := q.Filters["site"]
+	if q.Report == "details" && q.Thing == "site" {
+		named = []string{q.Key}
+	}
+	if named != nil { // the other sites' calendars play no part
+		counted.Sites = nil
+		for _, domain := range named {
+			if at := slices.IndexFunc(q.Sites, func(site *Site) bool { return site.Domain == domain }); at >= 0 && !slices.Contains(counted.Sites, q.Sites[at]) {
+				counted.Sites = append(counted.Sites, q.Sites[at])
+			}
+		}
+	}
 	if q.Report == "details" {
 		counted.Filters = map[string][]string{}
 		maps.Copy(counted.Filters, q.Filters)
@@ -205,12 +217,19 @@ func compareDetails(q Question, got Answer, facts []*fact) error {
 }
 
 // compareTimeline names buckets by their start with its offset. Across sites, days and longer ones go
-// by their local date, and shorter ones by their instant.
+// by their local date, and shorter ones are on the first site's clock.
 func compareTimeline(got []Row, interval string, shares []share) error {
+	if _, withinDay := lengths[interval]; withinDay {
+		all := share{zone: shares[0].zone, span: shares[0].span}
+		for _, share := range shares {
+			all.from = slices.MinFunc([]time.Time{all.from, share.from}, time.Time.Compare)
+			all.to = slices.MaxFunc([]time.Time{all.to, share.to}, time.Time.Compare)
+			all.facts = append(all.facts, share.facts...)
+		}
+		shares = []share{all}
+	}
 	name := func(start time.Time) string {
-		if _, withinDay := lengths[interval]; len(shares) > 1 && withinDay {
-			return start.UTC().Format(time.RFC3339)
-		} else if len(shares) > 1 {
+		if len(shares) > 1 {
 			return start.Format(time.DateOnly)
 		}
 		return start.Format(time.RFC3339)
