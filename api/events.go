@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -18,7 +19,11 @@ import (
 const (
 	// MaxEventsBytes holds about 100,000 events. More than that is a job for an import.
 	MaxEventsBytes = 32 << 20
+	// MaxBadEvents is as many as that. Only a body that is no list of events has more.
+	MaxBadEvents = 100_000
 )
+
+var errNotEvents = errors.New("too many bad events")
 
 // Receipt says what became of the events in a request.
 type Receipt struct {
@@ -55,23 +60,30 @@ func (s *server) postEvents(w http.ResponseWriter, r *request) error {
 				skipped, bad = batch.Add(record.Line, &record.Submission)
 			}
 			receipt.count(meter, record.Line, skipped, bad)
-			if batch.Full() {
+			switch {
+			case len(receipt.Rejected)+receipt.MoreRejected > MaxBadEvents:
+				return fmt.Errorf("%w: over %d were rejected, so nothing after line %d was read", errNotEvents, MaxBadEvents, record.Line)
+			case batch.Full():
 				return batch.Flush(ctx)
 			}
 			return nil
 		})
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, errNotEvents) {
 		return err
-	}
-	if receipt.Accepted+receipt.Skipped == 0 {
-		return refuseAll(w, receipt)
 	}
 	if err := batch.Flush(ctx); err != nil {
 		return err
 	}
-	meter.Accept(receipt.Accepted)
-	return httpx.JSON(w, http.StatusAccepted, &receipt)
+	switch meter.Accept(receipt.Accepted); {
+	case err != nil:
+		return refuse(w, receipt, err.Error())
+	case receipt.Accepted+receipt.Skipped > 0:
+		return httpx.JSON(w, http.StatusAccepted, &receipt)
+	case len(receipt.Rejected) > 0:
+		return refuse(w, receipt, "every event was rejected")
+	}
+	return model.Errorf(model.Invalid, "the body holds no event: send JSON Lines, or a JSON array")
 }
 
 func (r *Receipt) count(meter *metrics.Events, line int, skipped string, bad error) {
@@ -90,11 +102,8 @@ func (r *Receipt) count(meter *metrics.Events, line int, skipped string, bad err
 	}
 }
 
-func refuseAll(w http.ResponseWriter, receipt Receipt) error {
-	if len(receipt.Rejected) == 0 {
-		return model.Errorf(model.Invalid, "the body holds no event: send JSON Lines, or a JSON array")
-	}
-	detail := fmt.Sprintf("every event was rejected; line %d: %s", receipt.Rejected[0].Line, receipt.Rejected[0].Reason)
+func refuse(w http.ResponseWriter, receipt Receipt, why string) error {
+	detail := fmt.Sprintf("%s; line %d: %s", why, receipt.Rejected[0].Line, receipt.Rejected[0].Reason)
 	httpx.WriteProblem(w, http.StatusBadRequest, struct {
 		httpx.Problem
 		Receipt

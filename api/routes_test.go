@@ -49,6 +49,7 @@ func testEvents(t *testing.T, p *product) {
 	p.do(t, post, event(""), "Content-Encoding", "gzip").is(t, 400, "cannot be read")
 	p.do(t, post, event(""), "Content-Encoding", "br").is(t, 400, "Content-Encoding")
 	p.do(t, post, strings.Repeat("{}\n", 1500)).is(t, 400, `"more_rejected":500`)
+	p.do(t, post, strings.Repeat("x\n", 2*api.MaxBadEvents)).is(t, 400, "nothing after line 100001 was read")
 	if got := p.do(t, "GET /sites/events.example/events", "").is(t, 405); got.header.Get("Allow") != http.MethodPost {
 		t.Errorf("Allow is %q", got.header.Get("Allow"))
 	}

@@ -147,7 +147,7 @@ func HashVisitor(customer model.Customer, id string) uint64 {
 func (b *Batch) visitor(s *model.Submission) (uint64, error) {
 	switch {
 	case s.VisitorHash != "":
-		return parseHash("visitor_hash", s.VisitorHash)
+		return ParseHash("visitor_hash", s.VisitorHash)
 	case s.Visitor != "":
 		return HashVisitor(b.customer, s.Visitor), nil
 	case s.IP != "":
@@ -160,7 +160,8 @@ func (b *Batch) visitor(s *model.Submission) (uint64, error) {
 	return 0, nil
 }
 
-func parseHash(field, text string) (uint64, error) {
+// ParseHash reads a hash as an export writes it.
+func ParseHash(field, text string) (uint64, error) {
 	hash, err := strconv.ParseUint(text, 16, 64)
 	if err != nil {
 		return 0, model.Errorf(model.Invalid, "%s must be up to 16 hexadecimal digits, as an export writes it", field)
@@ -171,7 +172,7 @@ func parseHash(field, text string) (uint64, error) {
 // identify sets the key by which copies of an event are recognised.
 func (b *Batch) identify(event *model.Event, s *model.Submission, line int) (err error) {
 	if s.EventKey != "" {
-		event.Key, err = parseHash("event_key", s.EventKey)
+		event.Key, err = ParseHash("event_key", s.EventKey)
 		return err
 	}
 	if s.ID == "" && !b.intake.File {

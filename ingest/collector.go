@@ -74,12 +74,20 @@ func (c *Collector) append(ctx context.Context, site model.Site, lane eventlog.L
 
 func halves[T any](list []T) (first, second []T) { return list[:len(list)/2], list[len(list)/2:] }
 
-// Archive opens a site's archive, once it holds all that was acknowledged before the call.
-func (c *Collector) Archive(ctx context.Context, s store.Store, site model.Site) (*archive.Archive, error) {
+// drain returns once all that was acknowledged before the call is archived, a public topic's events included.
+func (c *Collector) drain(ctx context.Context, site model.Site) error {
 	for _, lane := range eventlog.Lanes {
 		if err := c.log.Drain(ctx, lane, site.ID); err != nil {
-			return nil, err
+			return err
 		}
+	}
+	return nil
+}
+
+// Archive opens a site's archive, once it holds all that was acknowledged before the call.
+func (c *Collector) Archive(ctx context.Context, s store.Store, site model.Site) (*archive.Archive, error) {
+	if err := c.drain(ctx, site); err != nil {
+		return nil, err
 	}
 	_, box, err := c.catalog.Owner(ctx, site)
 	return archive.Open(s, box, site.ID), err

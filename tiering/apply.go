@@ -18,6 +18,7 @@ const (
 	// The engine renews its retention leases every 30 s.
 	leaseTimeout = 2 * time.Minute
 	mergeTimeout = 12 * time.Hour
+	aliasTries   = 5
 )
 
 func (k *Keeper) perform(ctx context.Context, step Step, nodes Nodes) error {
@@ -56,15 +57,30 @@ func (k *Keeper) drop(ctx context.Context, step Step) error {
 
 func (k *Keeper) aliasOf(index Index) string { return index.Alias(k.indices.Prefix, index.Token) }
 
+// settleAliases reads the aliases back, since two runs that saw different catalogs can each undo the other.
+func (k *Keeper) settleAliases(ctx context.Context, steps []Step) error {
+	for tries := 0; len(steps) > 0; tries++ {
+		if tries == aliasTries {
+			return fmt.Errorf("the alias of %s keeps changing: run again", steps[0].Index)
+		}
+		if err := k.setAliases(ctx, steps); err != nil {
+			return err
+		}
+		state, err := k.Observe(ctx)
+		if err != nil {
+			return err
+		}
+		steps = only(Plan(state, Options{}), Alias)
+	}
+	return nil
+}
+
 func (k *Keeper) setAliases(ctx context.Context, steps []Step) error {
 	var actions []engine.Object
 	for _, step := range steps {
 		target := engine.Object{"index": step.Index, "alias": step.subject.StableAlias(k.indices.Prefix)}
 		maps.Copy(target, step.exposure.alias())
 		actions = append(actions, engine.Object{map[bool]string{true: "add", false: "remove"}[step.exposure.Live]: target})
-	}
-	if actions == nil {
-		return nil
 	}
 	err := k.indices.Do(ctx, http.MethodPost, "/_aliases", engine.Object{"actions": actions}, nil)
 	if engine.Refused(err, "aliases_not_found_exception") { // another run was first

@@ -144,7 +144,7 @@ func only(steps []Step, action Action) []Step {
 
 func (k *Keeper) apply(ctx context.Context, action Action, steps []Step, nodes Nodes, finish func(Step, error)) {
 	if action == Alias {
-		err := k.setAliases(ctx, steps)
+		err := k.settleAliases(ctx, steps)
 		for _, step := range steps {
 			finish(step, err)
 		}
@@ -171,7 +171,7 @@ func (k *Keeper) FollowCatalog(ctx context.Context) error {
 		return err
 	}
 	steps := Plan(state, Options{})
-	err = k.setAliases(ctx, only(steps, Alias))
+	err = k.settleAliases(ctx, only(steps, Alias))
 	for _, step := range steps {
 		if step.unused {
 			err = cmp.Or(err, k.drop(ctx, step))

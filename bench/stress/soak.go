@@ -12,7 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"byline/internal/model"
 	"byline/internal/naive"
+	"byline/internal/testenv/faults"
 )
 
 const day = 24 * time.Hour
@@ -32,7 +34,7 @@ type soakCmd struct {
 type soak struct {
 	*soakCmd
 	*server
-	proxy   *faultyProxy
+	outages outages
 	site    traffic
 	first   time.Time
 	samples map[string][]float64
@@ -41,13 +43,15 @@ type soak struct {
 func (c *soakCmd) Run(ctx context.Context) (err error) {
 	search, _, _ := strings.Cut(c.Search, ",")
 	s := &soak{soakCmd: c, samples: map[string][]float64{}}
-	if s.proxy, err = newFaultyProxy(search); err != nil {
+	proxy, err := faults.Proxy(search, s.outages.intercept)
+	if err != nil {
 		return err
 	}
-	defer s.proxy.Close()
+	proxy.Start()
+	defer proxy.Close()
 	// Sixty days from here cross two month ends and a change of the site's clocks.
 	s.first = time.Date(2026, time.February, 10, 0, 0, 0, 0, time.UTC)
-	if s.server, err = startServer(search, s.proxy.URL, time.Until(s.first.Add(-day))); err != nil {
+	if s.server, err = startServer(search, proxy.URL, time.Until(s.first.Add(-day))); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
@@ -66,10 +70,8 @@ func (c *soakCmd) Run(ctx context.Context) (err error) {
 		if err != nil {
 			return fmt.Errorf("day %d, after %v: %w", number, happened, err)
 		}
-		select {
-		case <-time.After(time.Until(began.Add(c.Duration * time.Duration(number+1) / time.Duration(c.Days)))):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := model.Sleep(ctx, time.Until(began.Add(c.Duration*time.Duration(number+1)/time.Duration(c.Days)))); err != nil {
+			return err
 		}
 	}
 	fmt.Printf("No report drifted in %d days, which took %s.\n", c.Days, time.Since(began).Round(time.Second))
@@ -86,8 +88,8 @@ func (s *soak) live(ctx context.Context, number int) (happened []string, err err
 		if err := s.setClock(s.midnight(number).Add(at)); err != nil {
 			return happened, err
 		}
-		s.proxy.refusing.Store(rush == 0 && number%7 == 2)
-		s.proxy.losingReplies.Store(rush == 0 && number%7 == 5)
+		s.outages.refusing.Store(rush == 0 && number%7 == 2)
+		s.outages.losingReplies.Store(rush == 0 && number%7 == 5)
 		events := s.site.events(s.Events, s.now(), 10*time.Minute)
 		events = append(events, events[:10]...) // retries
 		if rush == 0 {

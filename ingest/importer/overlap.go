@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
+	"byline/ingest"
 	"byline/internal/archive"
 	"byline/internal/model"
 )
@@ -74,8 +74,8 @@ func (h *history) check(ctx context.Context, kind string, s *model.Submission) e
 // an export of the same readers' same events, and cannot count twice.
 func (h *history) knows(ctx context.Context, s *model.Submission) (known bool, err error) {
 	millis := s.Time.UnixMilli()
-	key, _ := strconv.ParseUint(s.EventKey, 16, 64) // the batch rejects a bad one
-	visitor, _ := strconv.ParseUint(s.VisitorHash, 16, 64)
+	key, _ := ingest.ParseHash("event_key", s.EventKey) // the batch rejects a bad one
+	visitor, _ := ingest.ParseHash("visitor_hash", s.VisitorHash)
 	_, erased, err := h.archive.Day(ctx, model.UTCDay(millis))
 	if err != nil || erased.Has(&model.Event{Millis: millis, Visit: &model.Visit{Visitor: visitor}}) {
 		return true, err

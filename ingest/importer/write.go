@@ -75,10 +75,7 @@ func (r *run) writeChunk(ctx context.Context, batch *ingest.Batch, c *chunk) err
 	siteRules := rules.Of(c.site.Current())
 	for i := range c.records {
 		record := &c.records[i]
-		if canonical, moved := metadata.Resolve(siteRules, record.Submission.URL, record.Canonical); moved {
-			opened, _ := siteRules.Link(record.Submission.URL) // Resolve has read it
-			record.Submission.URL = metadata.WithCampaign(canonical, opened)
-		}
+		record.Submission.URL, _ = metadata.Counted(siteRules, record.Submission.URL, record.Canonical)
 		if !ingest.IsPageLine(&record.Submission) {
 			record.Skip, record.Err = batch.Add(record.Line, &record.Submission)
 		} else if description, err := ingest.Description(c.site, &record.Submission); err != nil {

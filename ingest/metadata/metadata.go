@@ -156,16 +156,22 @@ func Resolve(site rules.Site, pageURL, link string) (canonical string, differs b
 	return canonical, true
 }
 
-// WithCampaign carries the tags of the address that was opened over to the canonical one.
-func WithCampaign(canonical string, opened rules.Link) string {
-	separator := "?"
+// Counted returns the URL that a view of pageURL counts under: its canonical link with its own campaign
+// tags, if Resolve accepts that link.
+func Counted(site rules.Site, pageURL, link string) (counted, canonical string) {
+	canonical, moved := Resolve(site, pageURL, link)
+	if !moved {
+		return pageURL, ""
+	}
+	opened, _ := site.Link(pageURL) // Resolve has read it
+	counted, separator := canonical, "?"
 	if strings.Contains(canonical, "?") {
 		separator = "&"
 	}
 	for _, tag := range [][2]string{{"utm_campaign", opened.Campaign}, {"utm_source", opened.Source}, {"utm_medium", opened.Medium}} {
 		if tag[1] != "" {
-			canonical, separator = canonical+separator+tag[0]+"="+url.QueryEscape(tag[1]), "&"
+			counted, separator = counted+separator+tag[0]+"="+url.QueryEscape(tag[1]), "&"
 		}
 	}
-	return canonical
+	return counted, canonical
 }

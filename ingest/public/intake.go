@@ -212,10 +212,7 @@ func (in *intake) settlePage(h *hit, site model.Site, link rules.Link, zone *tim
 			h.head.Link, h.Referrer = cmp.Or(h.head.Link, known.canonical), cmp.Or(h.Referrer, known.referrer)
 		}
 	}
-	var moved bool
-	if h.head.Link, moved = metadata.Resolve(rules.Of(site.Current()), h.URL, h.head.Link); moved {
-		h.URL = metadata.WithCampaign(h.head.Link, link)
-	}
+	h.URL, h.head.Link = metadata.Counted(rules.Of(site.Current()), h.URL, h.head.Link)
 	page := keyOf(site.ID, site.Serving, cmp.Or(h.head.Link, link.Page))
 	if !h.head.Empty() && !in.described.Contains(page) {
 		h.Metas = &h.head.Metas

@@ -2,12 +2,8 @@ package e2e
 
 import (
 	"encoding/pem"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,23 +17,20 @@ import (
 	"byline/internal/apptest"
 	"byline/internal/naive"
 	"byline/internal/testenv"
+	"byline/internal/testenv/faults"
 )
 
 // engineProxy stands in front of the engine. It passes on the requests for which refusal gives 0, and
 // answers the others with that status. The caller starts it.
 func engineProxy(t *testing.T, refusal func(*http.Request) int) *httptest.Server {
-	quiet := log.New(io.Discard, "", 0)
-	engine := httputil.NewSingleHostReverseProxy(must(url.Parse(testenv.Search(t)[0]))(t))
-	engine.ErrorLog = quiet
-	proxy := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	proxy := must(faults.Proxy(testenv.Search(t)[0], func(engine http.Handler, w http.ResponseWriter, r *http.Request) {
 		if status := refusal(r); status != 0 {
 			w.WriteHeader(status)
 			return
 		}
 		r.Header.Del("Authorization")
 		engine.ServeHTTP(w, r)
-	}))
-	proxy.Config.ErrorLog = quiet
+	}))(t)
 	t.Cleanup(proxy.Close)
 	return proxy
 }

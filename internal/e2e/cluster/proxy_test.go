@@ -5,16 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"byline/internal/testenv"
+	"byline/internal/testenv/faults"
 )
 
 // loseReplies is a fault beside the statuses: the engine stores a bulk, and its writer never hears.
@@ -29,25 +27,26 @@ type bulkProxy struct {
 }
 
 func newBulkProxy(tb testing.TB) *bulkProxy {
-	target, err := url.Parse(testenv.Search(tb)[0])
+	p := &bulkProxy{}
+	var err error
+	p.Server, err = faults.Proxy(testenv.Search(tb)[0], p.intercept)
 	must(tb, err)
-	p, engine := &bulkProxy{}, httputil.NewSingleHostReverseProxy(target)
-	engine.ErrorLog = log.New(io.Discard, "", 0)
-	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fault := p.fault.Load()
-		if fault == 0 || !strings.HasSuffix(r.URL.Path, "/_bulk") {
-			engine.ServeHTTP(w, r)
-			return
-		}
-		defer p.struck.Add(1)
-		if fault == loseReplies {
-			engine.ServeHTTP(httptest.NewRecorder(), r)
-			panic(http.ErrAbortHandler)
-		}
-		refuseHalf(engine, w, r, fault)
-	}))
+	p.Start()
 	tb.Cleanup(p.Close)
 	return p
+}
+
+func (p *bulkProxy) intercept(engine http.Handler, w http.ResponseWriter, r *http.Request) {
+	fault := p.fault.Load()
+	if fault == 0 || !strings.HasSuffix(r.URL.Path, "/_bulk") {
+		engine.ServeHTTP(w, r)
+		return
+	}
+	defer p.struck.Add(1)
+	if fault == loseReplies {
+		faults.LoseReply(engine, r)
+	}
+	refuseHalf(engine, w, r, fault)
 }
 
 func refuseHalf(engine http.Handler, w http.ResponseWriter, r *http.Request, status int64) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -36,9 +37,13 @@ type Log struct {
 
 var _ eventlog.Log = (*Log)(nil)
 
+var driverLogger sync.Once
+
 // Open connects, and creates the topics that are missing.
 func Open(ctx context.Context, config Config) (*Log, error) {
 	l := &Log{config: config.withDefaults()}
+	// The driver has one logger for the process, and by default it discards what it is told.
+	driverLogger.Do(func() { sarama.Logger = slog.NewLogLogger(l.config.Logger.Handler(), slog.LevelDebug) })
 	if err := l.open(ctx); err != nil {
 		return nil, errors.Join(unavailable(err), l.Close())
 	}
