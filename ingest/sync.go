@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// Between these, a sync looks again after a tenth of the time that it has waited. An import's ledger is large.
+	// Between these, a sync looks again after a tenth of the time that it has waited,
+	// and spends little of it on looking: an import's ledger is large.
 	firstPoll, slowestPoll = 4 * time.Millisecond, 2 * time.Second
 	// A sync outlasts a restart of the engine, and gives up on a longer outage.
 	syncOutage = time.Minute
@@ -28,11 +29,8 @@ type Syncer struct {
 // Sync returns once the site's reports reflect all that was acknowledged before the call.
 func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 	log, now := s.Collector.log, s.Collector.clock()
-	// The live lane too, as events of a public topic enter it only when they are read.
-	for _, lane := range eventlog.Lanes {
-		if err := log.Drain(ctx, lane, site.ID); err != nil {
-			return err
-		}
+	if err := s.Collector.drain(ctx, site); err != nil {
+		return err
 	}
 	if err := s.Collector.Send(ctx, site, eventlog.Live, model.Delivery{Hurry: true}); err != nil {
 		return err
@@ -42,10 +40,12 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 	}
 	var hurried int64
 	for began, engineSeen, engineAsked := time.Now(), time.Now(), time.Now(); ; {
+		reading := time.Now()
 		head, err := ledger.Read(ctx, s.Store, site.ID)
 		if err != nil {
 			return err
 		}
+		pause := min(max(firstPoll, time.Since(began)/10, 50*time.Since(reading)), slowestPoll)
 		if hurried == 0 {
 			hurried = head.Hurried
 		}
@@ -70,7 +70,7 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 				return err
 			}
 		}
-		if err := model.Sleep(ctx, min(max(time.Since(began)/10, firstPoll), slowestPoll)); err != nil {
+		if err := model.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"embed"
 	"encoding/json"
 	"maps"
+	"strings"
 
 	"byline/internal/engine"
 	"byline/internal/layout"
+	"byline/internal/model"
 )
 
 //go:embed templates/*.json
@@ -49,5 +51,21 @@ func (t Templates) For(index layout.Index, info engine.Info) (engine.Definition,
 		// The engine keeps a hidden copy of each document only to bring replicas up to date.
 		definition.Mappings["_source"] = map[string]any{"enabled": false, "recovery_source_enabled": false}
 	}
+	if grain := index.Period.Grain(); (grain == layout.Raw || grain == layout.Slot) && info.FiltersUnindexed {
+		// These grains take most of the writes, and a question reads only a short stretch of them.
+		for _, thing := range model.Things {
+			mappingOf(definition, layout.Field(thing))["index"] = thing == model.Page
+		}
+		mappingOf(definition, layout.PageTypeField)["index"] = false
+		mappingOf(definition, layout.PubDateField)["index"] = false
+	}
 	return definition, nil
+}
+
+func mappingOf(definition engine.Definition, field string) engine.Object {
+	mapping := definition.Mappings
+	for name := range strings.SplitSeq(field, ".") {
+		mapping = mapping["properties"].(engine.Object)[name].(engine.Object)
+	}
+	return mapping
 }

@@ -99,7 +99,7 @@ func (s *Site) imagine(ctx context.Context, progress *ledger.Progress, day model
 	defer s.builds.Release(1)
 	from, to := progress.Calendar().Start(day), progress.Calendar().Start(day+1)
 	sheet, taker := s.newSheet(progress.Generation, from, to), newCensusTaker()
-	rawScope := scopeFields(progress.Generation, layout.Raw, layout.DetailProjection.Kind)
+	rawScope := scopeFields(progress.Generation, layout.Raw, nil, layout.DetailProjection.Kind)
 	var raw document
 	err := s.archive.Read(ctx, from, to, func(events []model.Event) error {
 		placed, err := sheet.add(ctx, events)

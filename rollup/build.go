@@ -33,7 +33,9 @@ type work struct {
 
 // build moves the edges to where they belong, and recomputes what is due.
 func (s *Site) build(ctx context.Context, generationID string, edges ledger.Edges, due work) error {
-	if err := s.builds.Acquire(ctx, 1); err != nil {
+	s.queue.join()
+	err := s.builds.Acquire(ctx, 1)
+	if s.queue.leave(); err != nil {
 		return err
 	}
 	progress, built, used, err := s.recompute(ctx, generationID, edges, due)
@@ -44,7 +46,9 @@ func (s *Site) build(ctx context.Context, generationID string, edges ledger.Edge
 	if err := s.dropExpiredManifests(ctx, progress); err != nil {
 		return err
 	}
-	return s.publish(ctx, progress.Generation, used, func(tx *ledger.Tx, progress *ledger.Progress) {
+	patience, stop := s.queue.patience()
+	defer stop()
+	return s.publish(ctx, progress.Generation, used, patience, func(tx *ledger.Tx, progress *ledger.Progress) {
 		for day, damage := range built {
 			dirt := progress.Building[day]
 			if delete(progress.Building, day); damage != nil {

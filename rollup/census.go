@@ -147,7 +147,7 @@ func censusSearch(generation model.Generation, stretch bucket) engine.Object {
 	for _, metric := range model.Metrics {
 		sums[string(metric)] = engine.Object{"sum": engine.Object{"field": layout.MetricField(layout.AllReaders, metric)}}
 	}
-	for _, projection := range append(slices.Clone(layout.Projections), layout.Projection{Kind: layout.StandIn}) {
+	for _, projection := range layout.Projections {
 		scope := layout.Scope(generation.ID, stretch.grain, projection.Kind)
 		aggregations[projection.Kind] = engine.Object{"filter": engine.Object{"term": engine.Object{layout.ScopeField: scope}}, "aggs": sums}
 	}

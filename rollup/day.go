@@ -11,6 +11,9 @@ import (
 	"byline/internal/model"
 )
 
+// Slots this close are read as one run, as each run costs a read of the blocks that overlap it.
+const widestGap = 24
+
 // dayBuild brings one local day's documents up to date, at every grain.
 type dayBuild struct {
 	*build
@@ -86,24 +89,12 @@ func (d *dayBuild) read(slots model.Runs) error {
 		}
 		return err
 	}
-	for _, run := range bridged(slots) {
+	for _, run := range slots.Bridged(widestGap) {
 		if err := d.archive.Scan(d.ctx, ledger.SlotStart(run[0]), ledger.SlotStart(run[1]+1), take); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// bridged fills gaps of up to two hours, as each run of slots costs a read of the blocks that overlap it.
-func bridged(slots model.Runs) model.Runs {
-	const widestGap = 24
-	joined := slots
-	for i := 1; i < len(slots); i++ {
-		if slots[i][0]-slots[i-1][1] <= widestGap {
-			joined = joined.With(slots[i-1][1], slots[i][0])
-		}
-	}
-	return joined
 }
 
 // write replaces the documents of buckets of one grain, in time order.

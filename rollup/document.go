@@ -26,9 +26,12 @@ func object(name, fields string) string {
 
 // only returns the fields of some things.
 func (t *traits) only(things []model.Thing) (fields string) {
+	if len(things) == len(t.each) {
+		return t.fields
+	}
 	for i, thing := range layout.VisitThings {
-		if t.keys[i] != "" && slices.Contains(things, thing) {
-			fields += field(layout.Field(thing), t.keys[i])
+		if slices.Contains(things, thing) {
+			fields += t.each[i]
 		}
 	}
 	return fields
@@ -58,14 +61,13 @@ func articleFields(key string, metas *model.Metas) string {
 	return field(layout.Field(model.Page), key) + object("metas", fields)
 }
 
-// scopeFields say whose a document is, and which projections it belongs to.
-func scopeFields(generation model.Generation, grain layout.Grain, kinds ...string) string {
+// scopeFields say whose a document is, which projections it belongs to, and which others it stands in for.
+func scopeFields(generation model.Generation, grain layout.Grain, standsFor []string, kinds ...string) string {
 	var scopes []string
-	for _, kind := range kinds {
+	for _, kind := range slices.Concat(kinds, standsFor) {
 		scopes = append(scopes, layout.Scope(generation.ID, grain, kind))
 	}
-	shown := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == layout.StandIn })
-	return field(layout.ScopeField, scopes) + field("kind", shown) + field(layout.Field(model.SiteThing), generation.Domains[0])
+	return field(layout.ScopeField, scopes) + field("kind", kinds) + field(layout.Field(model.SiteThing), generation.Domains[0])
 }
 
 // voidDocument replaces one that must stop counting. Unlike a deletion, its version is never forgotten.
@@ -137,11 +139,13 @@ func (d *document) metrics(all counts, splits []split) {
 	d.close('}')
 }
 
-func (d *document) heavy(all counts, visitors int) {
+func (d *document) heavy(all counts, visitors int, foreign bool) {
 	d.open(`"heavy":{`)
 	values := map[model.Metric]int64{model.PageViews: all.views, model.Visitors: int64(visitors), model.EngagedSecs: all.secs, model.Conversions: all.conversions}
 	for _, metric := range model.Metrics {
-		if values[metric] >= layout.MinHeavy[metric] {
+		if foreign {
+			d.number(string(metric), "", layout.AlwaysHeavy)
+		} else if values[metric] >= layout.MinHeavy[metric] {
 			d.number(string(metric), "", values[metric])
 		}
 	}

@@ -134,12 +134,14 @@ func (o *output) finish(failure error) (used map[layout.Period]string, err error
 }
 
 // publish makes a generation's documents searchable, and then commits what that changes.
-func (s *Site) publish(ctx context.Context, generation model.Generation, used map[layout.Period]string, change func(*ledger.Tx, *ledger.Progress)) error {
+func (s *Site) publish(ctx context.Context, generation model.Generation, used map[layout.Period]string, patience <-chan struct{},
+	change func(*ledger.Tx, *ledger.Progress),
+) error {
 	var aliases []string
 	for _, period := range slices.Sorted(maps.Keys(used)) {
 		aliases = append(aliases, layout.IndexOf(generation, period).Alias(s.Indices.Prefix, used[period]))
 	}
-	if err := s.refresher.refresh(ctx, aliases); err != nil {
+	if err := s.refresher.refresh(ctx, aliases, patience); err != nil {
 		return err
 	}
 	return s.change(ctx, generation.ID, func(tx *ledger.Tx, progress *ledger.Progress) {

@@ -8,8 +8,8 @@ import (
 	"byline/internal/model"
 )
 
-// A bucket with fewer detail documents than this has only the essential projections.
-const leanDetails = 300
+// A projection that would not be this many times smaller than a bucket's details is left to them.
+const leastShrinkage = 3
 
 // bucket is a stretch of time at one grain.
 type bucket struct {
@@ -61,34 +61,28 @@ func (p *projector) project(cells []cell) error {
 		return int(a.traits - b.traits)
 	})
 	details := slices.Collect(model.Stretches(cells, func(a, b *cell) bool { return a.traits == b.traits && p.articleOf(a) == p.articleOf(b) }))
-	detailKinds := []string{layout.DetailProjection.Kind}
-	switch {
-	case p.grain == layout.Slot:
-	case len(details) < leanDetails:
-		detailKinds = append(detailKinds, layout.StandIn)
-	default:
-		for _, projection := range layout.Projections {
-			if !projection.Essential {
-				p.summarise(projection, details)
-			}
+	var unwritten []string
+	for _, projection := range layout.Projections {
+		if !projection.Essential && p.grain != layout.Slot && !p.summarise(projection, details) {
+			unwritten = append(unwritten, projection.Kind)
 		}
 	}
-	p.write(p.scope(layout.SiteProjection.Kind), p.sum(cells), nil, layout.SiteProjection.Kind)
-	p.pagesAndDetails(cells, detailKinds)
+	p.write(p.scope(nil, layout.SiteProjection.Kind), p.sum(cells), nil, layout.SiteProjection.Kind)
+	p.pagesAndDetails(cells, unwritten)
 	return p.err
 }
 
 func (p *projector) articleOf(c *cell) *article { return p.pages[c.page].article }
 
-func (p *projector) scope(kinds ...string) string {
-	return scopeFields(p.generation, p.grain, kinds...)
+func (p *projector) scope(standsFor []string, kinds ...string) string {
+	return scopeFields(p.generation, p.grain, standsFor, kinds...)
 }
 
 // pagesAndDetails writes like documents together, so that they lie together in the index.
 // Most pages of a bucket had one kind of reader, and one document is then both their page and their detail.
-func (p *projector) pagesAndDetails(cells []cell, detailKinds []string) {
+func (p *projector) pagesAndDetails(cells []cell, unwritten []string) {
 	pageKind, detailKind := layout.PageProjection.Kind, layout.DetailProjection.Kind
-	pageScope, detailScope, bothScope := p.scope(pageKind), p.scope(detailKinds...), p.scope(append([]string{pageKind}, detailKinds...)...)
+	pageScope, detailScope, bothScope := p.scope(nil, pageKind), p.scope(unwritten, detailKind), p.scope(unwritten, pageKind, detailKind)
 	var mixed, uniform [][]cell
 	for read := range model.Stretches(cells, func(a, b *cell) bool { return p.articleOf(a) == p.articleOf(b) }) {
 		if read[0].traits == read[len(read)-1].traits {
@@ -114,8 +108,8 @@ func (p *projector) pagesAndDetails(cells []cell, detailKinds []string) {
 	}
 }
 
-// summarise writes a projection that does not keep the page.
-func (p *projector) summarise(projection layout.Projection, details [][]cell) {
+// summarise writes a projection that does not keep the page, and reports whether that was worth it.
+func (p *projector) summarise(projection layout.Projection, details [][]cell) bool {
 	var (
 		thing   = projection.Things[0]
 		tallies = map[string]*tally{}
@@ -129,43 +123,44 @@ func (p *projector) summarise(projection layout.Projection, details [][]cell) {
 		}
 		targets, ok := known[source]
 		if !ok {
-			for _, fields := range groupsOf(projection, article, &p.traits[traits]) {
-				tallies[fields] = cmp.Or(tallies[fields], &tally{})
+			for _, fields := range p.groupsOf(projection, article, &p.traits[traits]) {
+				if tallies[fields] == nil {
+					tallies[fields] = &tally{}
+				}
 				targets = append(targets, tallies[fields])
 			}
-			known[source] = targets
+			if known[source] = targets; len(tallies)*leastShrinkage > len(details) {
+				return false
+			}
 		}
 		for _, target := range targets {
 			target.add(detail)
 		}
 	}
-	scope := p.scope(projection.Kind)
+	scope := p.scope(nil, projection.Kind)
 	for fields, sum := range tallies {
 		p.write(scope+fields, sum, nil, projection.Kind, fields)
 	}
+	return true
 }
 
 // groupsOf returns the fields of each document of a projection that a visit counts in.
-func groupsOf(projection layout.Projection, article *article, traits *traits) (groups []string) {
-	name, labels := "", []string(nil)
+func (p *projector) groupsOf(projection layout.Projection, article *article, traits *traits) (groups []string) {
+	var keys []string
 	switch projection.Things[0] {
 	case model.Author:
-		name, labels = "authors", article.metas.Authors
+		keys = article.metas.Authors
 	case model.Tag:
-		name, labels = "tags", article.metas.Tags
+		keys = article.metas.Tags
 	case model.Section:
-		name, labels = "section", []string{article.metas.Section}
+		keys = []string{article.metas.Section}
 	default:
-		if fields := traits.only(projection.Things); fields != "" {
-			return []string{fields}
-		}
+		groups = append(groups, traits.only(projection.Things))
 	}
-	for _, label := range labels {
-		if label != "" {
-			groups = append(groups, object("metas", field(name, label)))
-		}
+	for _, key := range keys {
+		groups = append(groups, p.label(projection.Things[0], key))
 	}
-	return groups
+	return slices.DeleteFunc(groups, func(fields string) bool { return fields == "" })
 }
 
 func (p *projector) sum(cells []cell) *tally {
@@ -188,7 +183,7 @@ func (p *projector) write(fields string, sum *tally, pageCells []cell, identity 
 	p.document.begin(p.from, p.day, fields)
 	p.document.visitors(visitors, count)
 	if p.splits = p.splits[:0]; pageCells != nil && p.grain != layout.Slot {
-		p.document.heavy(sum.counts, count)
+		p.document.heavy(sum.counts, count, p.articleOf(&pageCells[0]).foreign)
 		p.split(pageCells)
 	}
 	p.document.metrics(sum.counts, p.splits)

@@ -25,7 +25,7 @@ type rawWriter struct {
 }
 
 func (o *output) raw(calendar model.Calendar, version int64) *rawWriter {
-	return &rawWriter{output: o, calendar: calendar, version: version, scope: scopeFields(o.generation, layout.Raw, layout.DetailProjection.Kind)}
+	return &rawWriter{output: o, calendar: calendar, version: version, scope: scopeFields(o.generation, layout.Raw, nil, layout.DetailProjection.Kind)}
 }
 
 // write takes an event, and the cell of a sheet that it counts in.

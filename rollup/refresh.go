@@ -20,12 +20,14 @@ type refresher struct {
 }
 
 type refresh struct {
-	done chan struct{}
-	err  error
+	wanted chan struct{} // signalled once someone will wait no longer
+	done   chan struct{}
+	err    error
 }
 
 // refresh returns once all that was written to the indices before the call is searchable.
-func (r *refresher) refresh(ctx context.Context, aliases []string) error {
+// Until patience is closed it only hopes for the refreshes of others. With nil it has none.
+func (r *refresher) refresh(ctx context.Context, aliases []string, patience <-chan struct{}) error {
 	var awaited []*refresh
 	r.lock.Lock()
 	for _, alias := range aliases {
@@ -34,18 +36,31 @@ func (r *refresher) refresh(ctx context.Context, aliases []string) error {
 			go r.run(alias)
 		}
 		if next == nil {
-			next = &refresh{done: make(chan struct{})}
+			next = &refresh{wanted: make(chan struct{}, 1), done: make(chan struct{})}
 			r.next[alias] = next
 		}
 		awaited = append(awaited, next)
 	}
 	r.lock.Unlock()
-	for _, one := range awaited {
+	insist := func() {
+		for _, one := range awaited {
+			signal(one.wanted)
+		}
+	}
+	defer insist() // so that none is left waiting
+	if patience == nil {
+		insist()
+	}
+	for len(awaited) > 0 {
 		select {
-		case <-one.done:
-			if one.err != nil {
-				return one.err
+		case <-awaited[0].done:
+			if err := awaited[0].err; err != nil {
+				return err
 			}
+			awaited = awaited[1:]
+		case <-patience:
+			patience = nil
+			insist()
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -57,11 +72,15 @@ func (r *refresher) run(alias string) {
 	for {
 		r.lock.Lock()
 		next := r.next[alias]
-		if r.next[alias] = nil; next == nil {
+		if next == nil {
 			delete(r.next, alias)
 			r.lock.Unlock()
 			return
 		}
+		r.lock.Unlock()
+		<-next.wanted
+		r.lock.Lock()
+		r.next[alias] = nil
 		r.lock.Unlock()
 		began := time.Now()
 		next.err = r.engine.Refresh(context.Background(), alias)

@@ -65,12 +65,14 @@ type article struct {
 	key    string
 	metas  model.Metas
 	fields string
+	// foreign is a page outside the site's domains, which any number of other sites may count too.
+	foreign bool
 }
 
 // traits are a visit's keys for layout.VisitThings.
 type traits struct {
-	keys   [len(layout.VisitThings)]string
-	fields string
+	keys, each [len(layout.VisitThings)]string // each has their fields
+	fields     string
 }
 
 // visitKind is all of a visit that decides its traits.
@@ -78,6 +80,11 @@ type visitKind struct {
 	referrer, device, country, segment string
 	link                               rules.Link // less its page
 	familiarity                        model.Familiarity
+}
+
+type label struct {
+	thing model.Thing
+	key   string
 }
 
 type knownURL struct {
@@ -103,6 +110,7 @@ type sheet struct {
 	pageKeys map[string]int32
 	articles map[string]*article
 	agents   map[string]string
+	labels   map[label]string
 	kinds    map[visitKind]int32
 	traitsAt map[[len(layout.VisitThings)]string]int32
 }
@@ -111,7 +119,7 @@ func (s *Site) newSheet(generation model.Generation, from, to int64) *sheet {
 	return &sheet{
 		rules: rules.Of(generation), table: s.pages, devices: s.devices, first: model.UTCDay(from), last: model.UTCDay(to - 1),
 		urls: map[string]knownURL{}, pageKeys: map[string]int32{}, articles: map[string]*article{},
-		agents: map[string]string{}, kinds: map[visitKind]int32{}, traitsAt: map[[len(layout.VisitThings)]string]int32{},
+		agents: map[string]string{}, labels: map[label]string{}, kinds: map[visitKind]int32{}, traitsAt: map[[len(layout.VisitThings)]string]int32{},
 	}
 }
 
@@ -196,11 +204,29 @@ func (s *sheet) traitsOf(kind visitKind) int32 {
 	keys := [...]string{referrer, channel, kind.link.Campaign, kind.country, kind.device, kind.familiarity.String(), kind.segment}
 	if at, known = s.traitsAt[keys]; !known {
 		at = int32(len(s.traits))
-		s.traitsAt[keys], s.traits = at, append(s.traits, traits{keys: keys})
-		s.traits[at].fields = s.traits[at].only(layout.VisitThings[:])
+		added := traits{keys: keys}
+		for i, key := range keys {
+			added.each[i] = s.label(layout.VisitThings[i], key)
+		}
+		added.fields = strings.Join(added.each[:], "")
+		s.traitsAt[keys], s.traits = at, append(s.traits, added)
 	}
 	s.kinds[kind] = at
 	return at
+}
+
+// label returns the fields of a document that has one key of a thing, or none.
+func (s *sheet) label(thing model.Thing, key string) string {
+	fields, known := s.labels[label{thing, key}]
+	if !known && key != "" {
+		if name, ofArticle := strings.CutPrefix(layout.Field(thing), "metas."); ofArticle {
+			fields = object("metas", field(name, key))
+		} else {
+			fields = field(name, key)
+		}
+		s.labels[label{thing, key}] = fields
+	}
+	return fields
 }
 
 // resolve joins the new pages with their metadata.
@@ -214,7 +240,10 @@ func (s *sheet) resolve(ctx context.Context) error {
 	for i, resolution := range resolutions {
 		record := resolution.Article
 		if s.articles[record.Key] == nil {
-			s.articles[record.Key] = &article{int32(len(s.articles)), record.Key, record.Metas, articleFields(record.Key, &record.Metas)}
+			s.articles[record.Key] = &article{
+				number: int32(len(s.articles)), key: record.Key, metas: record.Metas, fields: articleFields(record.Key, &record.Metas),
+				foreign: !model.WithinDomains(rules.HostOf(record.Key), s.rules.Domains),
+			}
 		}
 		fresh[i].article = s.articles[record.Key]
 		fresh[i].changed = len(s.changed) > 0 && slices.ContainsFunc(resolution.Chain, func(link *pages.Page) bool {

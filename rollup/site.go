@@ -42,6 +42,7 @@ type Builder struct {
 	Config
 	// Live events have their own turns, so that history never delays them.
 	builds, tails *semaphore.Weighted
+	queue         queue
 	refresher     refresher
 	thinning      thinning
 	devices       *lru.Cache[string, string]

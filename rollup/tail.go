@@ -62,7 +62,8 @@ func (s *Site) Append(ctx context.Context, events []model.Event, live bool, rece
 			quick, _ = slices.BinarySearchFunc(archived, tx.Undone+1, func(e model.Event, millis int64) int { return cmp.Compare(e.Millis, millis) })
 		}
 		kept, commit.version, commit.events = archived, tx.Version, archived[quick:]
-		slow, tailed := slotsOf(archived[:quick]), slotsOf(commit.events)
+		// History is marked as it will be read, which keeps a quiet site's ledger short.
+		slow, tailed := slotsOf(archived[:quick]).Bridged(widestGap), slotsOf(commit.events)
 		for _, progress := range tx.Generations {
 			progress.Mark(tx.Version, ledger.Dirt{Slots: slow.Union(tailed), Raw: slow, Received: received})
 			if tailed != nil {
@@ -157,7 +158,7 @@ func (s *Site) writeTail(ctx context.Context, progress *ledger.Progress, commits
 // endTail leaves the events to a build if they were not written. If that fails too, the next epoch does it.
 func (s *Site) endTail(ctx context.Context, generation model.Generation, first, last int64, used map[layout.Period]string, err error) {
 	if err == nil {
-		err = s.publish(ctx, generation, used, func(_ *ledger.Tx, progress *ledger.Progress) { progress.EndTail(first, last, true) })
+		err = s.publish(ctx, generation, used, nil, func(_ *ledger.Tx, progress *ledger.Progress) { progress.EndTail(first, last, true) })
 	}
 	if err != nil && ctx.Err() == nil {
 		_ = s.change(ctx, generation.ID, func(_ *ledger.Tx, progress *ledger.Progress) { progress.EndTail(first, last, false) })

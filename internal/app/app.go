@@ -118,7 +118,7 @@ func (a *App) wireCore(context.Context) error {
 	a.Syncer = &ingest.Syncer{Collector: a.Collector, Store: a.Store, Indices: a.Indices}
 	a.Reports = query.NewService(query.Config{
 		Store: a.Store, Log: a.Log, Catalog: a.Catalog, Indices: a.Indices, Clock: a.Clock, Logger: a.Logger, NoCache: !a.Cache,
-		Budget: query.Budget{Slots: a.QuerySlots, MaxDocuments: a.QueryMaxDocuments, Timeout: a.QueryTimeout},
+		Budget: query.Budget{Slots: a.QuerySlots, MaxDocuments: a.QueryMaxDocuments, Timeout: a.QueryTimeout}, Retention: tiering.Retention,
 	})
 	a.Worker = ingest.NewWorker(ingest.WorkerConfig{
 		Store: a.Store, Catalog: a.Catalog, Clock: a.Clock, Logger: a.Logger, MaxNewPages: a.MaxNewPages,

@@ -15,6 +15,9 @@ import (
 // The collector works harder as the heap nears this, unless GOMEMLIMIT says otherwise.
 const softMemoryLimit = 600 << 20
 
+// Little of the heap lives long, so at Go's default of 100 a tenth of ingest goes on collecting.
+const heapGrowthPercent = 250
+
 // ServerCommands run the product.
 type ServerCommands struct {
 	Serve serveCmd `cmd:"" group:"Server" help:"Run Byline."`
@@ -30,6 +33,9 @@ type serveCmd struct {
 func (c *serveCmd) run(ctx context.Context, console *Console, began func(*app.App) error) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(heapGrowthPercent)
 	}
 	if c.Logger = slog.New(slog.NewTextHandler(console.Err, nil)); c.LogFormat == "json" {
 		c.Logger = slog.New(slog.NewJSONHandler(console.Err, nil))

@@ -11,7 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -170,6 +170,8 @@ func refusalOf(refused *elastic.Error) *Refusal {
 type Info struct {
 	OpenSearch bool
 	Version    string
+	// FiltersUnindexed is set if a field that has only doc values can be filtered by.
+	FiltersUnindexed bool
 }
 
 // Ping asks the cluster what it is.
@@ -183,9 +185,15 @@ func (c *Client) Ping(ctx context.Context) (Info, error) {
 	}
 	var info Info
 	for _, node := range reply.Nodes {
-		major, _, _ := strings.Cut(node.Version, ".")
-		number, _ := strconv.Atoi(major)
-		info = Info{OpenSearch: number < oldestElasticsearch, Version: node.Version}
+		var major, minor int
+		if _, err := fmt.Sscanf(node.Version, "%d.%d", &major, &minor); err != nil {
+			return info, fmt.Errorf("the engine gives its version as %q: %w", node.Version, err)
+		}
+		since := []int{8, 1}
+		if info.OpenSearch = major < oldestElasticsearch; info.OpenSearch {
+			since = []int{2, 12}
+		}
+		info.Version, info.FiltersUnindexed = node.Version, slices.Compare([]int{major, minor}, since) >= 0
 	}
 	c.info.Store(&info)
 	return info, nil

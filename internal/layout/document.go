@@ -28,9 +28,6 @@ func Field(thing model.Thing) string {
 	return string(thing)
 }
 
-// StandIn is the kind under which a small bucket's detail documents replace the projections it lacks.
-const StandIn = "any"
-
 // Scope returns the one term that selects a generation's documents of a grain and kind.
 func Scope(generationID string, grain Grain, kind string) string {
 	return ScopePrefix(generationID) + string(grain) + "/" + kind
@@ -64,6 +61,10 @@ func MetricField(split string, metric model.Metric) string {
 // MinHeavy is the least value of a metric at which an hour's or a day's page document also indexes it
 // under HeavyField, so that rankings can skip the long tail. Most documents are below it.
 var MinHeavy = map[model.Metric]int64{model.PageViews: 3, model.Visitors: 3, model.EngagedSecs: 120, model.Conversions: 1}
+
+// AlwaysHeavy is under each HeavyField of a page outside its site's domains. So a ranking across sites
+// skips a page's documents only on the sites that it belongs to.
+const AlwaysHeavy = 1 << 53
 
 // HeavyField returns the indexed copy of a metric.
 func HeavyField(metric model.Metric) string { return "heavy." + string(metric) }

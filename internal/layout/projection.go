@@ -10,8 +10,8 @@ import (
 type Projection struct {
 	Kind   string
 	Things []model.Thing
-	// Essential projections exist for every bucket. The others exist for hours and days, unless these
-	// are so small that their detail documents are as quick to read.
+	// Essential projections exist for every bucket. The others exist for hours and days; where one
+	// would be hardly smaller than the detail documents, these take its scope and stand in for it.
 	Essential bool
 }
 

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"byline/internal/model"
@@ -60,7 +59,7 @@ func earliest(a, b int64) int64 {
 
 // Within returns the slots that begin in a half-open range.
 func Within(slots model.Runs, from, to int64) model.Runs {
-	return slots.Without(math.MinInt, SlotOf(from)-1).Without(SlotOf(to), math.MaxInt)
+	return slots.Between(SlotOf(from), SlotOf(to)-1)
 }
 
 // Mark records a change, whose slots may span days. It sets Stale if reports are affected.

@@ -40,6 +40,38 @@ func TestRunsAreASet(t *testing.T) {
 	}
 }
 
+func TestRunsCombine(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	some := func() (runs Runs) {
+		for range random.IntN(8) {
+			first := random.IntN(70)
+			runs = runs.With(first, first+random.IntN(5))
+		}
+		return runs
+	}
+	for range 2000 {
+		a, b, first, last, widest := some(), some(), random.IntN(80), random.IntN(80), random.IntN(6)
+		var union, between, bridged Runs
+		for n, previous := 0, -100; n < 80; n++ {
+			if a.Has(n) || b.Has(n) {
+				union = union.With(n, n)
+			}
+			if a.Has(n) && n >= first && n <= last {
+				between = between.With(n, n)
+			}
+			if a.Has(n) {
+				if bridged = bridged.With(n, n); n-previous-1 <= widest {
+					bridged = bridged.With(previous, n)
+				}
+				previous = n
+			}
+		}
+		if !slices.Equal(a.Union(b), union) || !slices.Equal(a.Between(first, last), between) || !slices.Equal(a.Bridged(widest), bridged) {
+			t.Fatalf("%v: with %v, from %d to %d, or bridged by %d", a, b, first, last, widest)
+		}
+	}
+}
+
 func TestRunsCanBeCutWithNoBound(t *testing.T) {
 	if got := (Runs{{1, 3}, {7, 9}}).Without(math.MinInt, 2).Without(8, math.MaxInt); !slices.Equal(got, Runs{{3, 3}, {7, 7}}) {
 		t.Fatalf("got %v", got)

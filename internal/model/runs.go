@@ -53,10 +53,38 @@ func (r Runs) Without(first, last int) Runs {
 
 // Union returns what is in either set.
 func (r Runs) Union(other Runs) Runs {
-	for _, run := range other {
-		r = r.With(run[0], run[1])
+	switch {
+	case len(other) == 0:
+		return r
+	case len(other) == 1:
+		return r.With(other[0][0], other[0][1])
 	}
-	return r
+	both := slices.Concat(r, other)
+	slices.SortFunc(both, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+	return both.Bridged(0)
+}
+
+// Bridged returns the set with its gaps of up to some width filled.
+func (r Runs) Bridged(widest int) (joined Runs) {
+	for _, run := range r {
+		if last := len(joined) - 1; last >= 0 && run[0]-1-widest <= joined[last][1] {
+			joined[last][1] = max(joined[last][1], run[1])
+		} else {
+			joined = append(joined, run)
+		}
+	}
+	return joined
+}
+
+// Between returns the members from first to last.
+func (r Runs) Between(first, last int) (kept Runs) {
+	for _, run := range r[r.firstEndingFrom(first):] {
+		if run[0] > last || first > last {
+			break
+		}
+		kept = append(kept, [2]int{max(run[0], first), min(run[1], last)})
+	}
+	return kept
 }
 
 // All yields the members in order.

@@ -157,9 +157,7 @@ func (f filters) selecting(parts []part, also func(piece) object, rows ...model.
 		projection := f.projection(p.grain, rows...)
 		var scopes []string
 		for _, generation := range p.generations {
-			if scopes = append(scopes, layout.Scope(generation, p.grain, projection.Kind)); !projection.Essential {
-				scopes = append(scopes, layout.Scope(generation, p.grain, layout.StandIn))
-			}
+			scopes = append(scopes, layout.Scope(generation, p.grain, projection.Kind))
 		}
 		conditions := []object{terms(layout.ScopeField, scopes), during(layout.TimeField, p.span)}
 		if f.byPubDate {

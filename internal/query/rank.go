@@ -74,7 +74,7 @@ func (r *ranker) rank(ask ask) error {
 			}
 			return nil
 		}
-		survey.widen(candidates)
+		survey.widen(candidates, unseen)
 	}
 }
 

@@ -123,6 +123,7 @@ func (n *number) UnmarshalJSON(text []byte) error {
 // counted is a bucket with the aggregations of figures.
 type counted struct {
 	Key                                string
+	From                               float64 // of a range
 	Views, Visitors, Secs, Conversions number
 }
 

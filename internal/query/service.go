@@ -14,6 +14,7 @@ import (
 	"byline/internal/catalog"
 	"byline/internal/engine"
 	"byline/internal/eventlog"
+	"byline/internal/ledger"
 	"byline/internal/model"
 	"byline/internal/store"
 )
@@ -21,8 +22,8 @@ import (
 const (
 	slowQuestion = time.Second
 	// An export may take this many times as long as a report.
-	exportPatience = 20
-	rememberedBars = 4096
+	exportPatience  = 20
+	rememberedHints = 4096
 )
 
 // Config is what a service works with.
@@ -34,6 +35,8 @@ type Config struct {
 	Clock   model.Clock
 	Logger  *slog.Logger
 	Budget  Budget
+	// Retention says how long a site's finer grains are kept.
+	Retention func(*catalog.View, model.Site) ledger.Retention
 	// NoCache has every question worked out anew, here and in the engine.
 	NoCache bool
 }
@@ -43,14 +46,13 @@ type Service struct {
 	Config
 	gate   gate
 	shared shared
-	// bars remember how high a ranking's last place lay. They change how fast the next one is, never its rows.
-	bars *lru.Cache[uint64, float64]
+	hints  *lru.Cache[uint64, hint]
 }
 
 // NewService returns a service.
 func NewService(config Config) *Service {
-	bars, _ := lru.New[uint64, float64](rememberedBars) // fails only for a size below 1
-	return &Service{Config: config, gate: newGate(config.Budget.Slots), bars: bars}
+	hints, _ := lru.New[uint64, hint](rememberedHints) // fails only for a size below 1
+	return &Service{Config: config, gate: newGate(config.Budget.Slots), hints: hints}
 }
 
 // asking is one question on its way to an answer.

@@ -1,11 +1,8 @@
 package query
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"byline/internal/layout"
 	"byline/internal/model"
@@ -16,19 +13,15 @@ const (
 	longestList = 20_000
 	// Most things have fewer keys than this, and so are listed whole.
 	shortList = 1000
-	// The documents left unread may hide at most this share of the last place's value.
-	hiddenShare = 0.03
-	// An hour's threshold is this share of a day's.
-	hourShare = 1.0 / 8
 )
 
 // survey bounds the metric of every key, by cheap sums and without counting visitors.
-// Each list of leaders bounds what it leaves out by its last entry. Pages also skip their long tail, as in
-// the TPUT algorithm: a page has one document a bucket, so those below a threshold can hide only so much.
+// Each list of leaders bounds what it leaves out by its last entry. Pages also skip their long tail.
 type survey struct {
 	*ranker
-	length    int
-	threshold float64 // of a day's page documents
+	length, shortest int
+	thresholds       thresholds
+	lists            []leaders // of the last run
 	// With a filter on one key of a split thing, page documents serve where detail documents would.
 	split    string
 	unsplit  filters
@@ -36,14 +29,21 @@ type survey struct {
 }
 
 func (r *ranker) firstSurvey() *survey {
-	s := &survey{ranker: r, length: max(shortList, 2*r.places()), split: layout.AllReaders, unsplit: r.filters}
-	if r.thing != model.Page && r.thing != model.Tag {
-		return s
+	s := &survey{ranker: r, shortest: max(shortList, 2*r.places()), split: layout.AllReaders, unsplit: r.filters}
+	if r.thing == model.Page || r.thing == model.Tag {
+		s.shortest = 8*r.places() + 100
 	}
-	s.length = 8*r.places() + 100
-	if r.thing != model.Page || r.narrow() { // a few pages are listed from all grains at once, which have no splits in common
-		return s
+	s.length = s.shortest
+	if r.thing == model.Page && !r.narrow() { // a few pages are listed from all grains at once, which have no splits in common
+		s.preferPages()
 	}
+	s.recall()
+	return s
+}
+
+// preferPages has the survey read page documents, and only the heavy ones, if the filters allow.
+func (s *survey) preferPages() {
+	r := s.ranker
 	for _, thing := range layout.SplitThings {
 		keys, without := r.filters.keys[thing], r.filters.with(thing, nil)
 		if len(keys) == 1 && (r.metric == model.PageViews || r.metric == model.EngagedSecs) && pagesServe(without) {
@@ -51,69 +51,12 @@ func (r *ranker) firstSurvey() *survey {
 		}
 	}
 	if pagesServe(s.unsplit) && !r.All {
-		s.identity = xxh3.HashString(fmt.Sprint(r.frames[0].Serving, len(r.frames), r.metric, r.filters, r.places(), int(s.weight())/4))
-		var known bool
-		if s.threshold, known = r.bars.Get(s.identity); !known {
-			s.threshold = float64(layout.MinHeavy[r.metric])
-		}
+		s.thresholds = newThresholds(r.frames, r.metric)
 	}
-	return s
 }
 
 func pagesServe(f filters) bool {
 	return f.projection(layout.Day, model.Page).Kind == layout.PageProjection.Kind
-}
-
-// buckets returns the most page documents that a page can have in a part.
-func (p part) buckets() int64 {
-	length := int64(model.HourMillis)
-	if p.grain == layout.Day {
-		length = model.DayMillis
-	}
-	return int64(len(p.generations)) * ((p.to - p.from + length/2) / length) // a day may have 23 or 25 hours
-}
-
-func share(grain layout.Grain) float64 {
-	return map[layout.Grain]float64{layout.Day: 1, layout.Hour: hourShare}[grain]
-}
-
-// weight is the most that thresholds can hide of a page, in days' thresholds.
-func (s *survey) weight() (weight float64) {
-	for _, p := range s.whole {
-		weight += float64(p.buckets()) * share(p.grain)
-	}
-	return weight
-}
-
-// least returns the threshold of a grain, or 0 if all its documents are read.
-func (s *survey) least(grain layout.Grain) int64 {
-	if least := int64(s.threshold * share(grain)); least >= layout.MinHeavy[s.metric] {
-		return least
-	}
-	return 0
-}
-
-// thresholdFor returns the threshold that suits a last place of some value.
-func (s *survey) thresholdFor(value int64) float64 {
-	if value == 0 || s.weight() == 0 {
-		return 0
-	}
-	return hiddenShare*float64(value)/s.weight() + 1
-}
-
-func (s *survey) remember(sorted []candidate) {
-	if s.identity != 0 {
-		s.bars.Add(s.identity, s.thresholdFor(s.lowestPlace(sorted)))
-	}
-}
-
-// widen prepares another run, after one that proved nothing.
-func (s *survey) widen(sorted []candidate) {
-	var last int64
-	if len(sorted) >= s.places() {
-		last = max(s.lowestPlace(sorted), sorted[s.places()-1].upper/8) // visitors have no lower bound until counted
-	}
-	s.threshold, s.length = min(s.thresholdFor(last), s.threshold/2), 5*s.length
 }
 
 // listed is a key in a list or a scan.
@@ -190,15 +133,17 @@ func (s *survey) sources() (sources [][]part) {
 func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 	sources := s.sources()
 	searches, lists := make([]*search, len(sources)), make([]leaders, len(sources))
-	length := min(s.length*max(1, len(sources)/3), longestList)
 	for i, parts := range sources {
 		only, split := s.filters, layout.AllReaders
 		if len(parts) > 0 && parts[0].coarse() {
 			only, split = s.unsplit, s.split
 		}
-		grouping := object{"field": layout.Field(s.thing), "size": length, "shard_size": length, "order": []object{{"sum": "desc"}, {"_key": "asc"}}}
+		grouping := object{"field": layout.Field(s.thing), "size": s.length, "shard_size": s.length, "order": []object{{"sum": "desc"}, {"_key": "asc"}}}
+		if s.thing == model.Page && (s.narrow() || len(parts) > 0 && parts[0].grain == layout.Raw) {
+			grouping["execution_hint"] = "map" // otherwise each refresh has the engine number every customer's pages again
+		}
 		searches[i] = &search{
-			step: "list " + string(s.thing), selection: only.selecting(parts, s.heavy, s.thing), into: &lists[i],
+			step: "list " + string(s.thing), selection: only.selecting(parts, s.thresholds.condition, s.thing), into: &lists[i],
 			aggregation: object{"terms": grouping, "aggs": object{"sum": sum(layout.MetricField(split, s.metric))}},
 		}
 	}
@@ -206,14 +151,10 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 		return nil, nil, errStopped
 	}
 
+	s.lists = lists
 	var unseen *candidate
-	for _, p := range s.whole {
-		if least := s.least(p.grain); least > 0 {
-			if unseen == nil {
-				unseen = &candidate{}
-			}
-			unseen.upper += (least - 1) * p.buckets()
-		}
+	if slices.ContainsFunc(s.whole, func(p part) bool { return s.thresholds.least(p.grain) > 0 }) {
+		unseen = &candidate{upper: s.thresholds.hidden()}
 	}
 	seen, covered := map[string]candidate{}, map[string]int64{}
 	for i, list := range lists {
@@ -239,13 +180,6 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 		}
 	}
 	return candidates, unseen, nil
-}
-
-func (s *survey) heavy(p piece) object {
-	if least := s.least(p.grain); least > 0 {
-		return object{"range": object{layout.HeavyField(s.metric): object{"gte": least}}}
-	}
-	return nil
 }
 
 // scan sums every key.

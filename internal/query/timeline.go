@@ -10,7 +10,7 @@ import (
 )
 
 // Each bucket's visitors take 16 KB in the engine, in each shard.
-const pointsPerSearch = 400
+const pointsPerRound, periodsPerRound = 1500, 16
 
 // Timeline gives the figures over time.
 func (s *Service) Timeline(ctx context.Context, q Question) (*Timeline, error) {
@@ -100,15 +100,19 @@ func (a *asking) suitableInterval(length time.Duration) Interval {
 
 // kept fails if the documents that an interval needs have expired.
 func (a *asking) kept(interval Interval) error {
+	view, err := a.Catalog.View(a.ctx)
+	if err != nil {
+		return err
+	}
 	for _, f := range a.frames {
-		sealed := f.progress.Sealed
+		sealed, retention := f.progress.Sealed, a.Retention(view, f.Site)
 		switch {
 		case interval == Minute && f.from < sealed.RawFrom:
 			return model.Errorf(model.Invalid, "the interval minute needs raw documents, whose retention is %d hours (from %s): use a longer interval",
-				(sealed.Slot-sealed.RawFrom+2*model.SlotMillis)/model.HourMillis, stamp(f.calendar, sealed.RawFrom))
+				retention.Raw.Milliseconds()/model.HourMillis, stamp(f.calendar, sealed.RawFrom))
 		case (interval == FiveMinutes || interval == Hour) && f.from < sealed.SlotsFrom:
 			return model.Errorf(model.Invalid, "the interval %s needs 5-minute documents, whose retention is %d days (from %s): use day, week or month",
-				interval, (sealed.Slot-sealed.SlotsFrom+2*model.SlotMillis)/model.DayMillis, stamp(f.calendar, sealed.SlotsFrom))
+				interval, retention.Slots.Milliseconds()/model.DayMillis, stamp(f.calendar, sealed.SlotsFrom))
 		}
 	}
 	return nil
@@ -146,10 +150,10 @@ func (x *axis) points(into *[]Point) task {
 		}
 		for first := 0; first < len(points); {
 			var searches []*search
-			start, replies := first, make([]struct{ Buckets []counted }, searchesPerRound)
-			for ; first < len(points) && len(searches) < len(replies); first += pointsPerSearch {
-				edges := x.edges[first:min(first+pointsPerSearch+1, len(x.edges))]
-				searches = append(searches, &search{
+			start, replies := first, make([]struct{ Buckets []counted }, periodsPerRound)
+			for first < len(points) && first-start < pointsPerRound && len(searches) < len(replies) {
+				edges := x.periodFrom(first)
+				first, searches = first+len(edges)-1, append(searches, &search{
 					step: "timeline", selection: x.filters.selecting(x.partsOf(edges), nil),
 					aggregation: withFigures(x.buckets(edges)), into: &replies[len(searches)],
 				})
@@ -157,13 +161,25 @@ func (x *axis) points(into *[]Point) task {
 			if !ask(searches) {
 				return errStopped
 			}
-			for i, reply := range replies {
-				for j, bucket := range reply.Buckets {
-					points[start+i*pointsPerSearch+j].Figures = bucket.figures()
+			for _, reply := range replies {
+				for _, bucket := range reply.Buckets {
+					at, _ := slices.BinarySearch(x.edges, int64(bucket.From))
+					points[at].Figures = bucket.figures()
 				}
 			}
 		}
 		*into = points
 		return nil
 	}
+}
+
+// periodFrom returns the edges of a bucket, and of the later ones that begin in the same index.
+// Every shard that is asked answers for every bucket, so each is asked for its own.
+func (x *axis) periodFrom(first int) []int64 {
+	periodOf := func(edge int64) layout.Period { return layout.PeriodOf(x.grains[0], edge, model.Day(edge)) }
+	last, period := first+1, periodOf(x.edges[first])
+	for last < len(x.edges)-1 && periodOf(x.edges[last]) == period {
+		last++
+	}
+	return x.edges[first : last+1]
 }

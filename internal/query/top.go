@@ -6,10 +6,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
-	"strings"
 
 	"byline/internal/model"
 	"byline/internal/pages"
+	"byline/internal/rules"
 )
 
 // MaxRows is the most rows that one ranking has, over all its pages or in an export.
@@ -70,7 +70,7 @@ func (a *asking) describe(thing model.Thing, rows []Row) error {
 	byHost, wanted := map[string][]*siteFrame{}, map[*siteFrame][]*Row{}
 	for i := range rows {
 		rows[i].Metas = &model.Metas{}
-		host, _, _ := strings.Cut(strings.TrimPrefix(rows[i].Key, "https://"), "/")
+		host := rules.HostOf(rows[i].Key)
 		if byHost[host] == nil {
 			byHost[host] = serving(a.frames, host)
 		}

@@ -46,6 +46,12 @@ func (s Site) Link(url string) (Link, error) {
 	return link, nil
 }
 
+// HostOf returns the host in a page's key.
+func HostOf(page string) string {
+	host, _, _ := strings.Cut(strings.TrimPrefix(page, "https://"), "/")
+	return host
+}
+
 // joined concatenates a key's parts. Most keys are the start of their URL, and then need no copy.
 func joined(url, scheme, host, path, query string) string {
 	rest := url
