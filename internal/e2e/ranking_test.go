@@ -77,6 +77,42 @@ func TestHardRankings(t *testing.T) {
 	}
 }
 
+// On each site the winners are too light to be read for a ranking of that site alone.
+func TestRankingsAcrossSites(t *testing.T) {
+	now := time.Date(2026, 6, 10, 12, 30, 30, 0, time.UTC)
+	const syndicated, nested = "https://agency.example/wire", "https://a.b.c.group.example/shared"
+	s := startServer(t, now)
+	var sites []*naive.Site
+	for number, domain := range []string{"group.example", "c.group.example", "b.c.group.example", "a.b.c.group.example", "one.example", "two.example"} {
+		site := s.addSite(domain, "UTC", "group")
+		var events []naive.Event
+		read := func(url string, views int) {
+			for range views {
+				events = append(events, naive.Event{Time: now.Add(-day), URL: url, Visitor: fmt.Sprint(domain, len(events))})
+			}
+		}
+		for hit := range 3 {
+			read(fmt.Sprintf("https://%s/hit-%d", domain, hit), 4+hit)
+		}
+		if read(syndicated, 2); number < 4 {
+			read(nested, 2)
+		}
+		check(t, s.client().Send(t.Context(), site, events...))
+		s.sync(site)
+		sites = append(sites, site)
+	}
+	q := naive.Question{Customer: "group", Sites: sites, Report: "top", Thing: "page", From: "2026-06-09", To: "2026-06-09", Limit: 2}
+	if rows := s.agrees(q).Rows; rows[0].Key != syndicated || rows[1].Key != nested {
+		t.Errorf("the leaders are %v", rows)
+	}
+	// With no site within another's domain, only the syndicated page is on several.
+	q.Sites, q.Limit = []*naive.Site{sites[0], sites[4], sites[5]}, 1
+	q.Filters = map[string][]string{"site": {"group.example", "one.example", "two.example"}}
+	if rows := s.agrees(q).Rows; rows[0].Key != syndicated {
+		t.Errorf("the leader is %v", rows)
+	}
+}
+
 // plainTopPages asks the engine for the most viewed pages in the obvious way.
 func plainTopPages(s *server, size int) (keys []string) {
 	var answer struct {
