@@ -1,8 +1,8 @@
 package rollup
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -160,20 +160,20 @@ func censusSearch(generation model.Generation, stretch bucket) engine.Object {
 	}}}}
 }
 
-func (c census) read(grain layout.Grain, reply json.RawMessage) error {
-	aggregations, err := fastjson.ParseBytes(reply)
-	if err != nil {
-		return err
-	}
+func (c census) read(grain layout.Grain, aggregations *fastjson.Value) (err error) {
 	aggregations.GetObject().Visit(func(name []byte, aggregation *fastjson.Value) {
 		subject := string(name)
 		c.add(fact{grain, subject, documentCount}, aggregation.GetInt64("doc_count"))
 		for _, metric := range model.Metrics {
-			c.add(fact{grain, subject, string(metric)}, int64(aggregation.GetFloat64(string(metric), "value")))
+			if sum := aggregation.Get(string(metric), "value"); sum != nil {
+				n, failure := engine.Count(sum)
+				c.add(fact{grain, subject, string(metric)}, n)
+				err = cmp.Or(err, failure)
+			}
 		}
 		for _, key := range aggregation.GetArray("buckets") {
 			c.add(fact{grain, subject, string(key.GetStringBytes("key"))}, key.GetInt64("doc_count"))
 		}
 	})
-	return nil
+	return err
 }

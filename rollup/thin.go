@@ -3,7 +3,6 @@ package rollup
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 
@@ -94,12 +93,6 @@ func (b *Builder) probe(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	var reply struct {
-		Sets struct {
-			Buckets []struct{ Count struct{ Value int64 } }
-		}
-	}
-	err = json.Unmarshal(results[0].Aggregations, &reply)
-	counted := reply.Sets.Buckets
-	return len(counted) == 2 && counted[0] == counted[1], err
+	counted := results[0].Aggregations.GetArray("sets", "buckets")
+	return len(counted) == 2 && counted[0].GetInt("count", "value") > 0 && counted[0].GetInt("count", "value") == counted[1].GetInt("count", "value"), nil
 }

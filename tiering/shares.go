@@ -2,7 +2,6 @@ package tiering
 
 import (
 	"context"
-	"encoding/json"
 
 	"byline/internal/engine"
 	"byline/internal/layout"
@@ -27,21 +26,13 @@ func Shares(ctx context.Context, indices *engine.Indices, cluster Cluster, famil
 	if err != nil {
 		return nil, err
 	}
-	var counted struct {
-		Sites struct {
-			Buckets []struct {
-				Key  string
-				Docs float64 `json:"doc_count"`
-			}
-		}
-	}
-	err = json.Unmarshal(results[0].Aggregations, &counted)
+	sites := results[0].Aggregations.GetArray("sites", "buckets")
 	var total float64
-	for _, site := range counted.Sites.Buckets {
-		total += site.Docs
+	for _, site := range sites {
+		total += site.GetFloat64("doc_count")
 	}
-	for _, site := range counted.Sites.Buckets {
-		shares[site.Key] = site.Docs / total
+	for _, site := range sites {
+		shares[string(site.GetStringBytes("key"))] = site.GetFloat64("doc_count") / total
 	}
-	return shares, err
+	return shares, nil
 }

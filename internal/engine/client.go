@@ -117,6 +117,14 @@ func unavailable(err error) error {
 // Do sends a request that is safe to repeat, to each node in turn until one answers, and decodes the
 // reply into result. A string body is sent as JSON Lines; any other is encoded as JSON.
 func (c *Client) Do(ctx context.Context, method, path string, body, result any) error {
+	reply, err := c.send(ctx, method, path, body)
+	if err != nil || result == nil {
+		return err
+	}
+	return json.Unmarshal(reply, result)
+}
+
+func (c *Client) send(ctx context.Context, method, path string, body any) ([]byte, error) {
 	if _, limited := ctx.Deadline(); !limited {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, callTimeout)
@@ -135,13 +143,11 @@ func (c *Client) Do(ctx context.Context, method, path string, body, result any) 
 			if refused.Status >= http.StatusBadGateway { // cut off from its cluster, or a proxy with nothing behind it
 				c.current.CompareAndSwap(current, (current+1)%int64(len(c.nodes)))
 			}
-			return unavailable(refusalOf(refused))
+			return nil, unavailable(refusalOf(refused))
 		}
 		switch {
-		case err == nil && result == nil:
-			return nil
 		case err == nil:
-			return json.Unmarshal(response.Body, result)
+			return response.Body, nil
 		case errors.Is(err, elastic.ErrNoClient): // the driver sulks for one call after a failure
 		case errors.Is(ctx.Err(), context.Canceled):
 		default:
@@ -155,7 +161,7 @@ func (c *Client) Do(ctx context.Context, method, path string, body, result any) 
 	if transport, ok := errors.AsType[*url.Error](failure); ok {
 		failure = transport.Err // without the request's long URL
 	}
-	return unavailable(failure)
+	return nil, unavailable(failure)
 }
 
 func refusalOf(refused *elastic.Error) *Refusal {

@@ -1,13 +1,18 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/valyala/fastjson"
 )
 
 // The engine's default limits.
@@ -36,7 +41,7 @@ type shardCount struct{ Total, Successful, Failed int }
 // Result is a whole answer: every shard took part, and none gave up early.
 type Result struct {
 	Took         int
-	Aggregations json.RawMessage
+	Aggregations *fastjson.Value `json:"-"`
 	Hits         struct{ Hits []Hit }
 
 	Shards          shardCount `json:"_shards"`
@@ -72,19 +77,44 @@ func (c *Client) Search(ctx context.Context, searches ...Search) ([]Result, erro
 		}
 	}
 	for attempt := 0; len(searches) > 0; attempt++ {
-		var reply struct{ Responses []Result }
-		if err := c.Do(ctx, http.MethodPost, path, body.String(), &reply); err != nil {
+		reply, err := c.send(ctx, http.MethodPost, path, body.String())
+		if err != nil {
 			return nil, err
 		}
-		err := whole(reply.Responses, len(searches))
-		if err == nil {
-			return reply.Responses, nil
+		results, err := readResults(reply)
+		if err = cmp.Or(err, whole(results, len(searches))); err == nil {
+			return results, nil
 		}
 		if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status < 500 || attempt+1 == searchTries || !pause(ctx, attempt) {
 			return nil, unavailable(err)
 		}
 	}
 	return nil, nil
+}
+
+// readResults reads the aggregations, which are nearly all of a reply, only once.
+func readResults(text []byte) (results []Result, err error) {
+	reply, err := fastjson.ParseBytes(text)
+	for _, response := range reply.GetArray("responses") {
+		result := Result{Aggregations: response.Get("aggregations")}
+		response.Del("aggregations")
+		err = cmp.Or(err, json.Unmarshal(response.MarshalTo(nil), &result))
+		results = append(results, result)
+	}
+	return results, err
+}
+
+// Count reads a whole number, which the engine may write as a double. fastjson would misread 1.1063073E7.
+func Count(value *fastjson.Value) (int64, error) {
+	if value == nil {
+		return 0, errors.New("the engine's answer lacks a count")
+	}
+	var buffer [32]byte
+	n, err := strconv.ParseFloat(string(value.MarshalTo(buffer[:0])), 64)
+	if err != nil || n > 1<<53 || n != math.Trunc(n) {
+		return 0, fmt.Errorf("the engine gave %s for a count", value)
+	}
+	return int64(n), nil
 }
 
 func whole(results []Result, wanted int) error {

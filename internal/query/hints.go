@@ -30,8 +30,8 @@ func (s *survey) remember(sorted []candidate) {
 	last, length := s.lowestPlace(sorted), s.shortest
 	cutOff := func() (hidden int64) {
 		for _, list := range s.lists {
-			if length < len(list.Buckets) || list.Others > 0 {
-				hidden += int64(list.Buckets[min(length, len(list.Buckets))-1].Sum)
+			if entries := list.reply.buckets(); length < len(entries) || list.reply.truncated() {
+				hidden += entries[min(length, len(entries))-1].metric("sum")
 			}
 		}
 		return hidden

@@ -20,23 +20,17 @@ func (s *Service) Published(ctx context.Context, q Question, thing model.Thing) 
 			return nil, err
 		}
 		articles.query = object{"bool": object{"filter": articles.query, "must_not": terms(layout.PageTypeField, []string{"index"})}}
-		var reply struct {
-			Others  int64 `json:"sum_other_doc_count"`
-			Buckets []struct {
-				Key      string
-				Articles int64 `json:"doc_count"`
-			}
-		}
 		byKey := object{"terms": object{"field": layout.Field(thing), "size": engine.MaxBuckets, "shard_size": engine.MaxBuckets}}
-		if err := a.run([]*search{{step: "published", selection: articles, aggregation: byKey, into: &reply}}); err != nil {
+		published := &search{step: "published", selection: articles, aggregation: byKey}
+		if err := a.run([]*search{published}); err != nil {
 			return nil, err
 		}
-		if reply.Others > 0 {
+		if published.reply.truncated() {
 			return nil, model.Errorf(model.Invalid, "the articles of this range have over %d of %s: shorten it", engine.MaxBuckets, thing)
 		}
 		counts := map[string]int64{}
-		for _, bucket := range reply.Buckets {
-			counts[bucket.Key] = bucket.Articles
+		for _, bucket := range published.reply.buckets() {
+			counts[bucket.key()] = bucket.number("doc_count")
 		}
 		return counts, nil
 	})

@@ -42,6 +42,8 @@ type ranker struct {
 	offset, limit int
 	counted       map[string]*Figures // nil for a key with no events
 	mostVisitors  map[string]int64    // where a survey has found a bound
+	// inCompany is set if other searches read the same documents. Counts then share their pass.
+	inCompany bool
 
 	rows []Row
 	more bool
@@ -50,7 +52,7 @@ type ranker struct {
 func (a *asking) ranker(thing model.Thing, offset, limit int) *ranker {
 	return &ranker{
 		asking: a, thing: thing, metric: cmp.Or(a.Sort, model.PageViews), offset: offset, limit: limit,
-		counted: map[string]*Figures{}, mostVisitors: map[string]int64{}, rows: []Row{},
+		counted: map[string]*Figures{}, mostVisitors: map[string]int64{}, rows: []Row{}, inCompany: a.narrow(),
 	}
 }
 
@@ -141,9 +143,8 @@ func (r *ranker) lowestPlace(candidates []candidate) int64 {
 func (r *ranker) count(ask ask, keys []string) bool {
 	for round := range slices.Chunk(keys, keysPerSearch*searchesPerRound) {
 		var searches []*search
-		replies := make([]struct{ Buckets []counted }, searchesPerRound)
 		perSearch := (len(round) + searchesPerRound - 1) / searchesPerRound // side by side, for a shorter wait
-		if r.narrow() {
+		if r.inCompany {
 			perSearch = max(perSearch, min(len(round), keysPerSearch))
 		}
 		for some := range slices.Chunk(dealt(round, searchesPerRound), perSearch) {
@@ -155,16 +156,15 @@ func (r *ranker) count(ask ask, keys []string) bool {
 				}
 			}
 			grouping := object{"field": layout.Field(r.thing), "size": len(some), "shard_size": len(some), "include": some, "collect_mode": "depth_first"}
-			if !r.narrow() && r.thing != model.SiteThing {
+			if !r.inCompany && r.thing != model.SiteThing {
 				only = only.with(r.thing, some)
 			}
-			if r.thing == model.Page && !r.narrow() { // spares the engine a table as long as the list of all pages
-				grouping["execution_hint"] = "map"
-				delete(grouping, "include")
+			if r.thing == model.Page {
+				grouping["execution_hint"] = fewPages
 			}
 			searches = append(searches, &search{
 				step: "count " + string(r.thing), selection: only.selecting(r.whole, nil, r.thing),
-				aggregation: withFiguresOfAtMost(most, object{"terms": grouping}), into: &replies[len(searches)],
+				aggregation: withFiguresOfAtMost(most, object{"terms": grouping}),
 			})
 		}
 		if !ask(searches) {
@@ -173,9 +173,9 @@ func (r *ranker) count(ask ask, keys []string) bool {
 		for _, key := range round {
 			r.counted[key] = nil
 		}
-		for _, reply := range replies {
-			for _, bucket := range reply.Buckets {
-				r.counted[bucket.Key] = new(bucket.figures())
+		for _, s := range searches {
+			for _, bucket := range s.reply.buckets() {
+				r.counted[bucket.key()] = new(bucket.figures())
 			}
 		}
 	}

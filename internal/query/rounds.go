@@ -2,17 +2,13 @@ package query
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"iter"
-	"math"
 	"reflect"
 	"slices"
 	"strconv"
 
 	"byline/internal/engine"
-	"byline/internal/layout"
 	"byline/internal/model"
 )
 
@@ -21,9 +17,9 @@ type search struct {
 	step string
 	selection
 	aggregation object
-	// into receives the aggregation. It is left as it is if the selection is empty.
-	into   any
-	shards int // that answered
+
+	reply  reply // has no buckets, and zero for every figure, if the selection is empty
+	shards int   // that answered
 }
 
 // ask runs searches, and reports whether to go on.
@@ -60,18 +56,22 @@ func (a *asking) together(tasks ...task) (err error) {
 // errStopped ends a task whose question has failed for another reason.
 var errStopped = errors.New("stopped")
 
-// run sends one round. Over a few pages' documents the cost is in each search's overhead, so those with
-// one selection are merged into two. Others stay apart. All run side by side.
+// run sends one round. Searches with one selection are merged into a few, to find its documents less often.
+// All run side by side.
 func (a *asking) run(round []*search) error {
 	var groups [][]*search
+	few := 2 * searchesPerRound // of unequal lengths, which the engine's threads even out
+	if a.narrow() {
+		few = searchesPerRound // their cost is in each search's overhead
+	}
 	for _, s := range round {
 		var alike []int
-		for i := 0; i < len(groups) && a.narrow(); i++ {
+		for i := range groups {
 			if reflect.DeepEqual(groups[i][0].selection, s.selection) {
 				alike = append(alike, i)
 			}
 		}
-		if len(alike) == searchesPerRound {
+		if len(alike) == few {
 			at := slices.MinFunc(alike, func(i, j int) int { return len(groups[i]) - len(groups[j]) })
 			groups[at] = append(groups[at], s)
 		} else if len(s.indices) > 0 {
@@ -88,74 +88,20 @@ func (a *asking) run(round []*search) error {
 		requests[i] = engine.Search{Indices: group[0].indices, Body: body, NoCache: a.NoCache, Gentle: a.gentle}
 	}
 	results, err := a.Indices.Search(a.ctx, requests...)
-	for i := 0; i < len(results) && err == nil; i++ {
-		var replies map[string]json.RawMessage
-		err = json.Unmarshal(results[i].Aggregations, &replies)
+	for i, result := range results {
 		for j, s := range groups[i] {
-			s.shards, err = results[i].Shards.Total, cmp.Or(err, json.Unmarshal(replies[strconv.Itoa(j)], s.into))
-			a.steps = append(a.steps, Step{s.step, list(s.kinds), s.indices, float64(results[i].Took)})
+			s.shards, s.reply = result.Shards.Total, reply{result.Aggregations, &a.fault}.part(strconv.Itoa(j))
+			a.steps = append(a.steps, Step{s.step, list(s.kinds), s.indices, float64(result.Took)})
 		}
 	}
-	return err
+	return cmp.Or(err, a.fault)
 }
+
+// fewPages is the execution hint that spares the engine numbering every customer's pages anew after each refresh.
+const fewPages = "map"
 
 // narrow reports whether the question is about a few pages.
 func (a *asking) narrow() bool {
 	const few = 100
 	return len(a.filters.keys[model.Page]) > 0 && len(a.filters.keys[model.Page]) <= few
-}
-
-// number is the value of a metric aggregation, which the engine may write as a double.
-type number int64
-
-func (n *number) UnmarshalJSON(text []byte) error {
-	var metric struct{ Value *float64 }
-	if err := json.Unmarshal(text, &metric); err != nil {
-		return err
-	}
-	if metric.Value == nil || *metric.Value > 1<<53 || *metric.Value != math.Trunc(*metric.Value) {
-		return fmt.Errorf("the engine gave %s for a count", text)
-	}
-	*n = number(*metric.Value)
-	return nil
-}
-
-// counted is a bucket with the aggregations of figures.
-type counted struct {
-	Key                                string
-	From                               float64 // of a range
-	Views, Visitors, Secs, Conversions number
-}
-
-func (c counted) figures() Figures {
-	return Figures{int64(c.Views), int64(c.Visitors), int64(c.Secs), int64(c.Conversions)}
-}
-
-func sum(field string) object { return object{"sum": object{"field": field}} }
-
-// withFigures adds to a bucket aggregation what counted reads.
-func withFigures(aggregation object) object { return withFiguresOfAtMost(unbounded, aggregation) }
-
-// withFiguresOfAtMost is for buckets of no more than some visitors. A smaller sketch is quicker, and
-// gives the same count while it is at most half full.
-func withFiguresOfAtMost(visitors int64, aggregation object) object {
-	precision := min(2*min(visitors, layout.PrecisionThreshold), layout.PrecisionThreshold)
-	aggregation["aggs"] = object{
-		"views":       sum(layout.MetricField(layout.AllReaders, model.PageViews)),
-		"secs":        sum(layout.MetricField(layout.AllReaders, model.EngagedSecs)),
-		"conversions": sum(layout.MetricField(layout.AllReaders, model.Conversions)),
-		"visitors":    object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}},
-	}
-	return aggregation
-}
-
-// totals fills in the figures of the whole question.
-func (a *asking) totals(into *Figures) task {
-	return func(ask ask) error {
-		var all counted
-		whole := withFigures(object{"filter": object{"match_all": object{}}})
-		ask([]*search{{step: "totals", selection: a.filters.selecting(a.whole, nil), aggregation: whole, into: &all}})
-		*into = all.figures()
-		return nil
-	}
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -69,6 +70,7 @@ type asking struct {
 	gentle bool
 	leave  func()
 	steps  []Step
+	fault  error // in a reply of the engine
 }
 
 // answer frames a question, and has work fill in a report whose summary is given. Work must call admit first.
@@ -114,7 +116,8 @@ func attempt[R any](ctx context.Context, s *Service, q Question, name string, wo
 			return report, err
 		}
 		a.whole = a.parts(func(f *siteFrame) span { return f.span }, allGrains)
-		return work(a, summaryOf(a.frames))
+		report, err := work(a, summaryOf(a.frames))
+		return report, cmp.Or(err, a.fault)
 	}
 	var result any
 	// While a sync waits, an answer must not be kept for those who ask after it.

@@ -21,7 +21,7 @@ type survey struct {
 	*ranker
 	length, shortest int
 	thresholds       thresholds
-	lists            []leaders // of the last run
+	lists            []*search // of the last run
 	// With a filter on one key of a split thing, page documents serve where detail documents would.
 	split    string
 	unsplit  filters
@@ -57,19 +57,6 @@ func (s *survey) preferPages() {
 
 func pagesServe(f filters) bool {
 	return f.projection(layout.Day, model.Page).Kind == layout.PageProjection.Kind
-}
-
-// listed is a key in a list or a scan.
-type listed[Key any] struct {
-	Key Key
-	Sum number
-	// Visitors adds up the documents' own, so it is an upper bound. Only a scan has it.
-	Visitors number
-}
-
-type leaders struct {
-	Buckets []listed[string]
-	Others  int64 `json:"sum_other_doc_count"`
 }
 
 // run returns the keys that it saw, and the best that another could be, or nil if there is no other.
@@ -110,29 +97,47 @@ func asVisitors(c candidate) candidate {
 
 // sources returns the parts that each list is drawn from. A list from one shard gives the tightest bounds.
 func (s *survey) sources() (sources [][]part) {
-	if s.thing != model.Page && s.thing != model.Tag || s.narrow() {
-		return [][]part{s.whole}
-	}
 	type source struct {
+		half   int
 		alias  string
 		coarse bool
 	}
 	at := map[source]int{}
-	for _, p := range s.whole {
-		for _, alias := range p.aliases {
-			key := source{alias, p.coarse() && s.split != layout.AllReaders}
-			if _, known := at[key]; !known {
-				at[key], sources = len(sources), append(sources, nil)
+	add := func(key source, p part) {
+		if _, known := at[key]; !known {
+			at[key], sources = len(sources), append(sources, nil)
+		}
+		sources[at[key]] = append(sources[at[key]], p)
+	}
+	for _, whole := range s.whole {
+		for half, p := range s.halves(whole) {
+			if s.thing != model.Page && s.thing != model.Tag || s.narrow() {
+				add(source{half: half}, p)
+				continue
 			}
-			sources[at[key]] = append(sources[at[key]], part{piece: p.piece, generations: p.generations, aliases: []string{alias}})
+			for _, alias := range p.aliases {
+				add(source{half, alias, p.coarse() && s.split != layout.AllReaders}, part{piece: p.piece, generations: p.generations, aliases: []string{alias}})
+			}
 		}
 	}
 	return sources
 }
 
+// halves splits the slowest kind of list, of many details that each have several keys, as a search takes one thread a shard.
+func (s *survey) halves(p part) []part {
+	ofDetails := s.filters.projection(p.grain, s.thing).Kind == layout.DetailProjection.Kind
+	if !ofDetails || !s.thing.MultiValued() || len(p.aliases) > searchesPerRound || s.cost([]part{p}, s.thing) < heavyDocuments {
+		return []part{p}
+	}
+	first, second := p, p
+	first.to = (p.from + p.to) / 2
+	second.from = first.to
+	return []part{second, first}
+}
+
 func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 	sources := s.sources()
-	searches, lists := make([]*search, len(sources)), make([]leaders, len(sources))
+	s.lists = make([]*search, len(sources))
 	for i, parts := range sources {
 		only, split := s.filters, layout.AllReaders
 		if len(parts) > 0 && parts[0].coarse() {
@@ -140,37 +145,38 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 		}
 		grouping := object{"field": layout.Field(s.thing), "size": s.length, "shard_size": s.length, "order": []object{{"sum": "desc"}, {"_key": "asc"}}}
 		if s.thing == model.Page && (s.narrow() || len(parts) > 0 && parts[0].grain == layout.Raw) {
-			grouping["execution_hint"] = "map" // otherwise each refresh has the engine number every customer's pages again
+			grouping["execution_hint"] = fewPages
 		}
-		searches[i] = &search{
-			step: "list " + string(s.thing), selection: only.selecting(parts, s.thresholds.condition, s.thing), into: &lists[i],
+		s.lists[i] = &search{
+			step: "list " + string(s.thing), selection: only.selecting(parts, s.thresholds.condition, s.thing),
 			aggregation: object{"terms": grouping, "aggs": object{"sum": sum(layout.MetricField(split, s.metric))}},
 		}
 	}
-	if !ask(searches) {
+	if !ask(s.lists) {
 		return nil, nil, errStopped
 	}
 
-	s.lists = lists
 	var unseen *candidate
 	if slices.ContainsFunc(s.whole, func(p part) bool { return s.thresholds.least(p.grain) > 0 }) {
 		unseen = &candidate{upper: s.thresholds.hidden()}
 	}
 	seen, covered := map[string]candidate{}, map[string]int64{}
-	for i, list := range lists {
+	for _, list := range s.lists {
 		var cutOff int64
-		if list.Others > 0 {
+		entries := list.reply.buckets()
+		if list.reply.truncated() {
 			// A key that equals the cut-offs comes after the last key listed, since ties go by key.
-			last := list.Buckets[len(list.Buckets)-1]
-			if cutOff = int64(last.Sum); unseen == nil {
-				unseen = &candidate{key: last.Key + "\x00"}
+			last := entries[len(entries)-1]
+			if cutOff = last.metric("sum"); unseen == nil {
+				unseen = &candidate{key: last.key() + "\x00"}
 			}
-			unseen.key, unseen.upper = min(unseen.key, last.Key+"\x00"), unseen.upper+cutOff*int64(searches[i].shards)
+			unseen.key, unseen.upper = min(unseen.key, last.key()+"\x00"), unseen.upper+cutOff*int64(list.shards)
 		}
-		for _, entry := range list.Buckets {
-			c := seen[entry.Key]
-			c.key, c.lower, c.exists = entry.Key, c.lower+int64(entry.Sum), c.exists || entry.Sum > 0 || s.split == layout.AllReaders
-			seen[entry.Key], covered[entry.Key] = c, covered[entry.Key]+cutOff
+		for _, entry := range entries {
+			key, sum := entry.key(), entry.metric("sum")
+			c := seen[key]
+			c.key, c.lower, c.exists = key, c.lower+sum, c.exists || sum > 0 || s.split == layout.AllReaders
+			seen[key], covered[key] = c, covered[key]+cutOff
 		}
 	}
 	candidates := slices.Collect(maps.Values(seen))
@@ -184,25 +190,24 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 
 // scan sums every key.
 func (s *survey) scan(ask ask) (candidates []candidate, err error) {
-	type key struct {
-		Key string `json:"key"`
-	}
 	grouping := object{"size": longestList, "sources": []object{{"key": object{"terms": object{"field": layout.Field(s.thing)}}}}}
 	for len(candidates) < MaxRows {
-		var page struct{ Buckets []listed[key] }
-		if !ask([]*search{{
-			step: "scan " + string(s.thing), selection: s.filters.selecting(s.whole, nil, s.thing), into: &page,
+		page := &search{
+			step: "scan " + string(s.thing), selection: s.filters.selecting(s.whole, nil, s.thing),
 			aggregation: object{"composite": grouping, "aggs": object{
 				"sum": sum(layout.MetricField(layout.AllReaders, s.metric)), "visitors": sum(layout.VisitorCountField),
 			}},
-		}}) {
+		}
+		if !ask([]*search{page}) {
 			return nil, errStopped
 		}
-		for _, entry := range page.Buckets {
-			s.mostVisitors[entry.Key.Key] = int64(entry.Visitors)
-			candidates, grouping["after"] = append(candidates, candidate{entry.Key.Key, int64(entry.Sum), int64(entry.Sum), true}), entry.Key
+		entries := page.reply.buckets()
+		for _, entry := range entries {
+			key, sum := entry.part("key").key(), entry.metric("sum")
+			s.mostVisitors[key] = entry.metric("visitors") // adds up the documents' own
+			candidates, grouping["after"] = append(candidates, candidate{key, sum, sum, true}), object{"key": key}
 		}
-		if len(page.Buckets) < longestList {
+		if len(entries) < longestList {
 			return candidates, nil
 		}
 	}

@@ -150,20 +150,19 @@ func (x *axis) points(into *[]Point) task {
 		}
 		for first := 0; first < len(points); {
 			var searches []*search
-			start, replies := first, make([]struct{ Buckets []counted }, periodsPerRound)
-			for first < len(points) && first-start < pointsPerRound && len(searches) < len(replies) {
+			for start := first; first < len(points) && first-start < pointsPerRound && len(searches) < periodsPerRound; {
 				edges := x.periodFrom(first)
 				first, searches = first+len(edges)-1, append(searches, &search{
 					step: "timeline", selection: x.filters.selecting(x.partsOf(edges), nil),
-					aggregation: withFigures(x.buckets(edges)), into: &replies[len(searches)],
+					aggregation: withFigures(x.buckets(edges)),
 				})
 			}
 			if !ask(searches) {
 				return errStopped
 			}
-			for _, reply := range replies {
-				for _, bucket := range reply.Buckets {
-					at, _ := slices.BinarySearch(x.edges, int64(bucket.From))
+			for _, s := range searches {
+				for _, bucket := range s.reply.buckets() {
+					at, _ := slices.BinarySearch(x.edges, bucket.number("from"))
 					points[at].Figures = bucket.figures()
 				}
 			}

@@ -22,9 +22,6 @@ type Trend struct {
 	Channel string `json:"main_channel,omitempty"`
 }
 
-// viewed is a bucket of a timeline with only its views.
-type viewed struct{ Views number }
-
 func withViews(aggregation object) object {
 	aggregation["aggs"] = object{"views": sum(layout.MetricField(layout.AllReaders, model.PageViews))}
 	return aggregation
@@ -40,15 +37,15 @@ func (s *Service) Views(ctx context.Context, q Question) (*Timeline, error) {
 		if err != nil {
 			return nil, err
 		}
-		var reply struct{ Buckets []viewed }
-		err = a.run([]*search{{step: "views", selection: a.filters.selecting(x.partsOf(x.edges), nil), aggregation: withViews(x.buckets(x.edges)), into: &reply}})
+		views := &search{step: "views", selection: a.filters.selecting(x.partsOf(x.edges), nil), aggregation: withViews(x.buckets(x.edges))}
+		err = a.run([]*search{views})
 		timeline := &Timeline{Summary: summary, Interval: x.interval, Rows: make([]Point, len(x.edges)-1)}
 		for i := range timeline.Rows {
 			timeline.Rows[i].Time = a.frames[0].calendar.Time(x.instant(a.frames[0], x.edges[i]))
 		}
-		for i, bucket := range reply.Buckets {
-			timeline.Rows[i].PageViews = int64(bucket.Views)
-			timeline.Totals.PageViews += int64(bucket.Views)
+		for i, bucket := range views.reply.buckets() {
+			timeline.Rows[i].PageViews = bucket.metric("views")
+			timeline.Totals.PageViews += timeline.Rows[i].PageViews
 		}
 		return timeline, err
 	})
@@ -85,60 +82,46 @@ func (s *Service) Trends(ctx context.Context, q Question, pages []string) (map[s
 		if err := a.admit(x.cost() + a.cost(a.whole, model.Referrer)); err != nil {
 			return nil, err
 		}
-		var timelines, sources struct{ Buckets []pageTrend }
 		byPage := func(inner object) object {
-			return object{"terms": object{"field": layout.Field(model.Page), "size": len(pages)}, "aggs": inner}
+			return object{"terms": object{"field": layout.Field(model.Page), "size": len(pages), "execution_hint": fewPages}, "aggs": inner}
 		}
 		leader := withViews(object{"terms": object{
 			"field": layout.Field(model.Referrer), "missing": "", "size": 1, "shard_size": shortList, "order": []object{{"views": "desc"}, {"_key": "asc"}},
 		}})
 		byChannel := object{"terms": object{"field": layout.Field(model.Channel), "order": object{"_key": "asc"}}, "aggs": object{"referrers": leader}}
-		err = a.run([]*search{
-			{
-				step: "trends", selection: a.filters.selecting(x.partsOf(x.edges), nil, model.Page), into: &timelines,
-				aggregation: byPage(object{"timeline": withViews(x.buckets(x.edges))}),
-			},
-			{
-				step: "main sources", selection: a.filters.selecting(a.whole, nil, model.Page, model.Referrer), into: &sources,
-				aggregation: byPage(object{"channels": byChannel}),
-			},
-		})
+		timelines := &search{
+			step: "trends", selection: a.filters.selecting(x.partsOf(x.edges), nil, model.Page),
+			aggregation: byPage(object{"timeline": withViews(x.buckets(x.edges))}),
+		}
+		sources := &search{
+			step: "main sources", selection: a.filters.selecting(a.whole, nil, model.Page, model.Referrer),
+			aggregation: byPage(object{"channels": byChannel}),
+		}
+		err = a.run([]*search{timelines, sources})
 		trends, from := map[string]Trend{}, a.frames[0].calendar.Time(x.instant(a.frames[0], x.edges[0]))
 		for _, page := range a.filters.keys[model.Page] {
 			trends[page] = Trend{From: from, Interval: x.interval, PageViews: make([]int64, len(x.edges)-1)}
 		}
-		for _, page := range timelines.Buckets {
-			for i, bucket := range page.Timeline.Buckets {
-				trends[page.Key].PageViews[i] = int64(bucket.Views)
+		for _, page := range timelines.reply.buckets() {
+			for i, bucket := range page.part("timeline").buckets() {
+				trends[page.key()].PageViews[i] = bucket.metric("views")
 			}
 		}
-		for _, page := range sources.Buckets {
-			trend := trends[page.Key]
-			trend.Source, trend.Channel = page.mainSource()
-			trends[page.Key] = trend
+		for _, page := range sources.reply.buckets() {
+			trend := trends[page.key()]
+			trend.Source, trend.Channel = mainSource(page)
+			trends[page.key()] = trend
 		}
 		return trends, err
 	})
 }
 
-// pageTrend is one page's part of either of the searches of Trends.
-type pageTrend struct {
-	Key      string
-	Timeline struct{ Buckets []viewed }
-	Channels struct {
-		Buckets []struct {
-			Key       string
-			Referrers struct{ Buckets []counted }
-		}
-	}
-}
-
-func (p pageTrend) mainSource() (referrer, channel string) {
-	most := number(-1)
-	for _, via := range p.Channels.Buckets {
-		for _, leader := range via.Referrers.Buckets {
-			if leader.Views > most {
-				most, referrer, channel = leader.Views, leader.Key, via.Key
+func mainSource(page reply) (referrer, channel string) {
+	most := int64(-1)
+	for _, via := range page.part("channels").buckets() {
+		for _, leader := range via.part("referrers").buckets() {
+			if views := leader.metric("views"); views > most {
+				most, referrer, channel = views, leader.key(), via.key()
 			}
 		}
 	}

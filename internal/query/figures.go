@@ -1,0 +1,34 @@
+package query
+
+import (
+	"byline/internal/layout"
+	"byline/internal/model"
+)
+
+func sum(field string) object { return object{"sum": object{"field": field}} }
+
+// withFigures adds to a bucket aggregation what reply.figures reads.
+func withFigures(aggregation object) object { return withFiguresOfAtMost(unbounded, aggregation) }
+
+// withFiguresOfAtMost is for buckets of no more than some visitors. A smaller sketch is quicker, and
+// gives the same count while it is at most half full.
+func withFiguresOfAtMost(visitors int64, aggregation object) object {
+	precision := min(2*min(visitors, layout.PrecisionThreshold), layout.PrecisionThreshold)
+	aggregation["aggs"] = object{
+		"views":       sum(layout.MetricField(layout.AllReaders, model.PageViews)),
+		"secs":        sum(layout.MetricField(layout.AllReaders, model.EngagedSecs)),
+		"conversions": sum(layout.MetricField(layout.AllReaders, model.Conversions)),
+		"visitors":    object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}},
+	}
+	return aggregation
+}
+
+// totals fills in the figures of the whole question.
+func (a *asking) totals(into *Figures) task {
+	return func(ask ask) error {
+		all := &search{step: "totals", selection: a.filters.selecting(a.whole, nil), aggregation: withFigures(object{"filter": object{"match_all": object{}}})}
+		ask([]*search{all})
+		*into = all.reply.figures()
+		return nil
+	}
+}
