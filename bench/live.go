@@ -267,10 +267,14 @@ func (b *bench) live(ctx context.Context) (err error) {
 	if _, err := b.byline.AddSite(ctx, domain, "America/New_York", "live"); err != nil {
 		return err
 	}
+	// Lets the engine compile its hot paths, as it does for the plain bulk rate.
+	if _, err := b.send(ctx, b.byline, domain, fullSpeed(b.duration(40*time.Second))); err != nil {
+		return err
+	}
 	rows := [][]string{{"Stream", "Events/s", "Of the plain bulk rate", "Lag: median, first half", "second half", "p99", "Peak memory"}}
 	var late time.Duration
 	for i, st := range []stream{
-		{batch: 1, connections: 128, length: b.duration(15 * time.Second), probeEvery: time.Second},
+		{batch: 1, connections: 128, length: b.duration(30 * time.Second), probeEvery: time.Second},
 		{batch: 100, connections: 8, rate: 10_000, length: b.duration(30 * time.Second), probeEvery: 200 * time.Millisecond},
 		fullSpeed(cmp.Or(b.Live, b.duration(10*time.Minute))),
 	} {

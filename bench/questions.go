@@ -126,7 +126,7 @@ func (b *bench) compare(ctx context.Context, title string, questions []question)
 
 // warm lets the engine compile its hot paths, as one that has been up for an hour has.
 func (s *byline) warm(ctx context.Context, questions []question) error {
-	for turn, began := 0, time.Now(); turn < 20 && time.Since(began) < 10*time.Second; turn++ {
+	for turn, began := 0, time.Now(); turn < 100 && time.Since(began) < time.Minute; turn++ {
 		for _, q := range questions {
 			if _, _, err := s.overHTTP(q.varied(turn))(ctx); err != nil {
 				return fmt.Errorf("%s: %w", q, err)

@@ -55,7 +55,7 @@ func (w *Worker) startWriter(ctx context.Context, site model.Site) (*siteWriter,
 		return nil, err
 	}
 	s.pages = pages.NewTable(s.ledger)
-	s.documents = w.Builder.Site(s.ledger, s.archive, s.pages)
+	s.documents = w.Builder.Site(site.CustomerID, s.ledger, s.archive, s.pages)
 	if err := s.reconcile(ctx); err != nil {
 		return nil, err
 	}

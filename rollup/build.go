@@ -48,6 +48,9 @@ func (s *Site) build(ctx context.Context, generationID string, edges ledger.Edge
 	}
 	patience, stop := s.queue.patience()
 	defer stop()
+	if progress.Whole() && time.Since(time.UnixMilli(s.backfilled.Load())) > importWait { // neither a rebuild nor an import
+		patience = nil
+	}
 	return s.publish(ctx, progress.Generation, used, patience, func(tx *ledger.Tx, progress *ledger.Progress) {
 		for day, damage := range built {
 			dirt := progress.Building[day]

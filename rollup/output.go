@@ -21,6 +21,8 @@ import (
 
 const (
 	flushBytes = 4 << 20
+	// A smaller flush takes the engine under 10 ms.
+	heavyBytes = 64 << 10
 	// Enough to keep the engine busy while the next documents are made.
 	flushesInFlight = 3
 	// The engine creates several indices in the time of one.
@@ -83,7 +85,7 @@ func (o *output) put(period layout.Period, prefix uint32, key uint64, version in
 
 // flush starts to send what is queued.
 func (o *output) flush() error {
-	intents, bulks := o.intents, o.bulks
+	intents, bulks, heavy := o.intents, o.bulks, o.bytes >= heavyBytes
 	o.intents, o.bulks, o.bytes = nil, map[layout.Period]*engine.Bulk{}, 0
 	tokens := map[layout.Period]func() (string, error){}
 	for period := range bulks {
@@ -96,12 +98,14 @@ func (o *output) flush() error {
 				return err
 			}
 		}
-		var writes errgroup.Group
-		writes.SetLimit(indicesPerFlush)
-		for period, bulk := range bulks {
-			writes.Go(func() error { return o.send(layout.IndexOf(o.generation, period), tokens[period], bulk) })
-		}
-		return writes.Wait()
+		return o.Turns.Do(o.ctx, o.customerID, heavy, func() error {
+			var writes errgroup.Group
+			writes.SetLimit(indicesPerFlush)
+			for period, bulk := range bulks {
+				writes.Go(func() error { return o.send(layout.IndexOf(o.generation, period), tokens[period], bulk) })
+			}
+			return writes.Wait()
+		})
 	})
 	return context.Cause(o.ctx)
 }

@@ -1,10 +1,12 @@
 package rollup
 
 import (
+	"math/bits"
 	"time"
 
 	"byline/internal/ledger"
 	"byline/internal/model"
+	"byline/internal/pages"
 )
 
 // A recompute reads a whole bucket, so changes wait for others to share it, unless someone waits for them.
@@ -61,7 +63,8 @@ func (p *pace) due(head *ledger.Head, progress *ledger.Progress, importing bool)
 	}
 	p.days = days
 
-	list, wait := progress.DirtyList.Merge(progress.BuildingList), recentWait
+	list := progress.DirtyList.Merge(progress.BuildingList)
+	wait := recentWait + (longestLateWait-recentWait)*time.Duration(bits.OnesCount64(list.Shards))/pages.Shards // each is read whole
 	if importing {
 		wait = longestLateWait
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A finished build waits at most this long for others to share its refreshes.
+// A finished build of history waits at most this long for others to share its refreshes.
 const longestPatience = 8 * time.Second
 
 // queue knows whether any build waits for a turn. While one does, the worker loses no time by putting

@@ -55,8 +55,7 @@ func (w *rawWriter) send(event *model.Event, document []byte) error {
 	var identity [16]byte
 	binary.LittleEndian.PutUint64(identity[:], uint64(event.Millis))
 	binary.LittleEndian.PutUint64(identity[8:], event.Key)
-	const tenSeconds = 10_000 // wraps every five years, in an index of one hour
-	prefix := idPrefix(layout.Raw, int(event.Millis/tenSeconds%(1<<24)))
+	prefix := idPrefix(layout.Raw, int(event.Millis%model.HourMillis)) // an index holds one hour
 	if w.put(w.period, prefix, xxh3.HashSeed(identity[:], w.seed), w.version, document) {
 		return w.flush()
 	}

@@ -15,6 +15,7 @@ import (
 
 	"byline/internal/archive"
 	"byline/internal/engine"
+	"byline/internal/fair"
 	"byline/internal/ledger"
 	"byline/internal/model"
 	"byline/internal/pages"
@@ -33,6 +34,7 @@ type Config struct {
 	Indices *engine.Indices
 	Clock   model.Clock
 	Logger  *slog.Logger
+	Turns   *fair.Turns
 	// FullVisitorSets turns thinning off.
 	FullVisitorSets bool
 }
@@ -61,9 +63,10 @@ func NewBuilder(config Config) *Builder {
 // Site keeps one site's documents up to date, for one epoch.
 type Site struct {
 	*Builder
-	ledger  *ledger.Writer
-	archive *archive.Writer
-	pages   *pages.Table
+	customerID string
+	ledger     *ledger.Writer
+	archive    *archive.Writer
+	pages      *pages.Table
 
 	retention  atomic.Pointer[ledger.Retention]
 	backfilled atomic.Int64 // when history last came, in real milliseconds
@@ -72,8 +75,8 @@ type Site struct {
 }
 
 // Site returns the follower of a site's archive. Reconcile it, then Run it.
-func (b *Builder) Site(l *ledger.Writer, a *archive.Writer, table *pages.Table) *Site {
-	return &Site{Builder: b, ledger: l, archive: a, pages: table, wake: make(chan struct{}, 1), tail: newTail()}
+func (b *Builder) Site(customerID string, l *ledger.Writer, a *archive.Writer, table *pages.Table) *Site {
+	return &Site{Builder: b, customerID: customerID, ledger: l, archive: a, pages: table, wake: make(chan struct{}, 1), tail: newTail()}
 }
 
 // Run works until ctx ends.

@@ -141,7 +141,7 @@ func (e errand) readHead(ctx context.Context, address string) (key string, head 
 	if head = metadata.Read(final, tags, e.zone); head.Empty() {
 		return "", head, errNotAnArticle
 	}
-	head.Link, _ = metadata.Resolve(e.rules, final, head.Link)
+	head.Link = metadata.Resolve(e.rules, final, head.Link)
 	link, err := e.rules.Link(final)
 	return link.Page, head, err
 }

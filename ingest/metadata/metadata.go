@@ -133,17 +133,17 @@ func names(written []string, limit int) (kept []string) {
 
 // Resolve returns the absolute form of a canonical link, if it names another page of the site than pageURL.
 // It ignores a link to the home page from elsewhere, which is a template's mistake.
-func Resolve(site rules.Site, pageURL, link string) (canonical string, differs bool) {
+func Resolve(site rules.Site, pageURL, link string) (canonical string) {
 	if link == "" || link == pageURL || len(link) > rules.MaxPageBytes {
-		return "", false
+		return ""
 	}
 	base, err := url.Parse(pageURL)
 	if err != nil {
-		return "", false
+		return ""
 	}
 	target, err := base.Parse(link)
 	if err != nil {
-		return "", false
+		return ""
 	}
 	target.User, target.Fragment = nil, ""
 	canonical = target.String()
@@ -151,16 +151,15 @@ func Resolve(site rules.Site, pageURL, link string) (canonical string, differs b
 	to, toErr := site.Link(canonical)
 	toHome := to.Page == "https://"+to.Host+"/" && strings.Trim(base.Path, "/") != ""
 	if fromErr != nil || toErr != nil || from.Page == to.Page || toHome || !model.WithinDomains(to.Host, site.Domains) {
-		return "", false
+		return ""
 	}
-	return canonical, true
+	return canonical
 }
 
 // Counted returns the URL that a view of pageURL counts under: its canonical link with its own campaign
 // tags, if Resolve accepts that link.
 func Counted(site rules.Site, pageURL, link string) (counted, canonical string) {
-	canonical, moved := Resolve(site, pageURL, link)
-	if !moved {
+	if canonical = Resolve(site, pageURL, link); canonical == "" {
 		return pageURL, ""
 	}
 	opened, _ := site.Link(pageURL) // Resolve has read it

@@ -78,7 +78,7 @@ func TestResolve(t *testing.T) {
 		"b": "https://example.com/b", "//example.org/b#top": "https://example.org/b", "/?p=12": "https://example.com/?p=12",
 		"http://www.example.com/a/": "", "/": "", "https://example.org": "", "https://other.example/a": "", "mailto:a@example.com": "", "%": "",
 	} {
-		if got, _ := Resolve(site, page, link); got != want {
+		if got := Resolve(site, page, link); got != want {
 			t.Errorf("%q gave %q, want %q", link, got, want)
 		}
 	}
@@ -94,7 +94,7 @@ func FuzzRead(f *testing.F) {
 		if len(head.Authors) > maxAuthors || len(head.Tags) > maxTags || head.WordCount < 0 || head.PubDate.Year() > 9999 {
 			t.Fatalf("the collector would refuse %+v", head)
 		}
-		if canonical, differs := Resolve(site, page, head.Link); differs {
+		if canonical := Resolve(site, page, head.Link); canonical != "" {
 			if link, err := site.Link(canonical); err != nil || !strings.HasSuffix("."+link.Host, ".example.com") {
 				t.Fatalf("%q leaves the site", canonical)
 			}

@@ -18,6 +18,7 @@ import (
 	"byline/internal/catalog"
 	"byline/internal/engine"
 	"byline/internal/eventlog"
+	"byline/internal/fair"
 	"byline/internal/metrics"
 	"byline/internal/query"
 	"byline/internal/store"
@@ -116,13 +117,14 @@ func (a *App) adoptCatalog(ctx context.Context) error {
 func (a *App) wireCore(context.Context) error {
 	a.Collector = ingest.NewCollector(a.Log, a.Catalog, a.Clock)
 	a.Syncer = &ingest.Syncer{Collector: a.Collector, Store: a.Store, Indices: a.Indices}
+	turns := &fair.Turns{}
 	a.Reports = query.NewService(query.Config{
 		Store: a.Store, Log: a.Log, Catalog: a.Catalog, Indices: a.Indices, Clock: a.Clock, Logger: a.Logger, NoCache: !a.Cache,
-		Budget: query.Budget{Slots: a.QuerySlots, MaxDocuments: a.QueryMaxDocuments, Timeout: a.QueryTimeout}, Retention: tiering.Retention,
+		Budget: query.Budget{Slots: a.QuerySlots, MaxDocuments: a.QueryMaxDocuments, Timeout: a.QueryTimeout}, Turns: turns, Retention: tiering.Retention,
 	})
 	a.Worker = ingest.NewWorker(ingest.WorkerConfig{
 		Store: a.Store, Catalog: a.Catalog, Clock: a.Clock, Logger: a.Logger, MaxNewPages: a.MaxNewPages,
-		Builder:   rollup.NewBuilder(rollup.Config{Indices: a.Indices, Clock: a.Clock, Logger: a.Logger, FullVisitorSets: a.FullVisitorSets}),
+		Builder:   rollup.NewBuilder(rollup.Config{Turns: turns, Indices: a.Indices, Clock: a.Clock, Logger: a.Logger, FullVisitorSets: a.FullVisitorSets}),
 		Retention: tiering.Retention,
 	})
 	a.deps = api.Deps{

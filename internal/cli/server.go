@@ -13,7 +13,7 @@ import (
 )
 
 // The collector works harder as the heap nears this, unless GOMEMLIMIT says otherwise.
-const softMemoryLimit = 600 << 20
+const softMemoryLimit = 500 << 20
 
 // Little of the heap lives long, so at Go's default of 100 a tenth of ingest goes on collecting.
 const heapGrowthPercent = 250

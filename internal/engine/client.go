@@ -197,7 +197,7 @@ func (c *Client) Ping(ctx context.Context) (Info, error) {
 		}
 		since := []int{8, 1}
 		if info.OpenSearch = major < oldestElasticsearch; info.OpenSearch {
-			since = []int{2, 12}
+			since = []int{2, 19}
 		}
 		info.Version, info.FiltersUnindexed = node.Version, slices.Compare([]int{major, minor}, since) >= 0
 	}

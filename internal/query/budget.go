@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"byline/internal/fair"
 	"byline/internal/layout"
 	"byline/internal/model"
 )
@@ -23,8 +24,6 @@ type Budget struct {
 const (
 	// A question that is expected to read more, about 50 ms of work, makes way for other customers'.
 	heavyDocuments = 500_000
-	// A customer counts as asking for this long after a question.
-	askingFor = 30 * time.Second
 	// Fifty dashboards that open at once fit in the queue.
 	maxQueued = 1000
 	maxWait   = 10 * time.Second
@@ -65,6 +64,7 @@ func (a *asking) admit(documents float64) (err error) {
 		return model.Errorf(model.Invalid, "this question would read about %.0f million documents, and --query-max-documents allows %.0f million: "+
 			"shorten the range, use whole days and a longer interval, or combine fewer kinds of filter", documents/1e6, float64(a.Budget.MaxDocuments)/1e6)
 	}
+	a.Turns.Asked(a.frames[0].CustomerID)
 	turn := &turn{heavy: documents > heavyDocuments || a.All || a.offset+a.Limit > 1000}
 	if err := a.gate.enter(a.ctx, a.frames[0].CustomerID, turn); err != nil {
 		return err
@@ -134,7 +134,7 @@ func (g *gate) leave(t *turn) {
 // grant starts the questions that fit. A customer with none running may go over the total, up to twice it.
 func (g *gate) grant() {
 	maps.DeleteFunc(g.customers, func(_ string, c *asker) bool {
-		return c.taken == 0 && len(c.queue) == 0 && time.Since(c.latest) > askingFor
+		return c.taken == 0 && len(c.queue) == 0 && time.Since(c.latest) > fair.AskingFor
 	})
 	share := max(1, g.slots/max(1, len(g.customers)))
 	for _, c := range g.customers {

@@ -20,9 +20,10 @@ const headsAtOnce = 16
 // siteFrame is what one site's ledger says about a question's range.
 type siteFrame struct {
 	model.Site
-	head     *ledger.Head
-	progress *ledger.Progress
-	calendar model.Calendar
+	head      *ledger.Head
+	progress  *ledger.Progress
+	calendar  model.Calendar
+	retention ledger.Retention
 	span
 	published span
 
@@ -53,6 +54,10 @@ func (s *Service) frame(ctx context.Context, q Question, anchor int64) ([]*siteF
 	if err != nil {
 		return nil, err
 	}
+	view, err := s.Catalog.View(ctx)
+	if err != nil {
+		return nil, err
+	}
 	frames := make([]*siteFrame, len(sites))
 	var reads errgroup.Group
 	reads.SetLimit(headsAtOnce)
@@ -68,7 +73,7 @@ func (s *Service) frame(ctx context.Context, q Question, anchor int64) ([]*siteF
 	// All sites widen an instant to the same grain: the finest that each of them still has.
 	var kept ledger.Edges
 	for _, f := range frames {
-		kept = kept.Max(f.progress.Sealed)
+		kept, f.retention = kept.Max(f.progress.Sealed), s.Retention(view, f.Site)
 	}
 	for _, f := range frames {
 		if err := f.place(q, anchor, kept, customer.FirstKeptDay(s.Clock().UnixMilli())); err != nil {

@@ -22,7 +22,9 @@ func (s *survey) recall() {
 	lengthClass := bits.Len64(uint64(s.frames[0].to-s.frames[0].from) / model.HourMillis)
 	s.identity = xxh3.HashString(fmt.Sprint(s.frames[0].Serving, len(s.frames), s.thing, s.metric, s.filters, s.places(), lengthClass))
 	if known, ok := s.hints.Get(s.identity); ok {
-		s.thresholds.daily, s.length = known.threshold, known.length
+		if s.length = known.length; s.thresholds != (thresholds{}) {
+			s.thresholds.daily = known.threshold
+		}
 	}
 }
 

@@ -21,7 +21,7 @@ type piece struct {
 	published span
 }
 
-// coarse reports whether the piece's grain has every projection, and page documents with splits.
+// coarse reports whether the piece's grain serves every projection, and has page documents with splits.
 func (p piece) coarse() bool { return p.grain == layout.Day || p.grain == layout.Hour }
 
 // tile covers a range with the coarsest sealed buckets that fit in it.

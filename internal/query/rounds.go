@@ -87,7 +87,11 @@ func (a *asking) run(round []*search) error {
 		body := object{"size": 0, "track_total_hits": false, "query": group[0].query, "aggs": aggregations}
 		requests[i] = engine.Search{Indices: group[0].indices, Body: body, NoCache: a.NoCache, Gentle: a.gentle}
 	}
-	results, err := a.Indices.Search(a.ctx, requests...)
+	var results []engine.Result
+	err := a.Turns.Do(a.ctx, a.frames[0].CustomerID, a.gentle, func() (err error) {
+		results, err = a.Indices.Search(a.ctx, requests...)
+		return err
+	})
 	for i, result := range results {
 		for j, s := range groups[i] {
 			s.shards, s.reply = result.Shards.Total, reply{result.Aggregations, &a.fault}.part(strconv.Itoa(j))

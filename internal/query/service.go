@@ -15,6 +15,7 @@ import (
 	"byline/internal/catalog"
 	"byline/internal/engine"
 	"byline/internal/eventlog"
+	"byline/internal/fair"
 	"byline/internal/ledger"
 	"byline/internal/model"
 	"byline/internal/store"
@@ -36,6 +37,7 @@ type Config struct {
 	Clock   model.Clock
 	Logger  *slog.Logger
 	Budget  Budget
+	Turns   *fair.Turns
 	// Retention says how long a site's finer grains are kept.
 	Retention func(*catalog.View, model.Site) ledger.Retention
 	// NoCache has every question worked out anew, here and in the engine.

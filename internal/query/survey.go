@@ -30,7 +30,7 @@ type survey struct {
 
 func (r *ranker) firstSurvey() *survey {
 	s := &survey{ranker: r, shortest: max(shortList, 2*r.places()), split: layout.AllReaders, unsplit: r.filters}
-	if r.thing == model.Page || r.thing == model.Tag {
+	if r.manyKeys() {
 		s.shortest = 8*r.places() + 100
 	}
 	s.length = s.shortest
@@ -40,6 +40,9 @@ func (r *ranker) firstSurvey() *survey {
 	s.recall()
 	return s
 }
+
+// manyKeys reports whether the thing has too many keys to list whole.
+func (r *ranker) manyKeys() bool { return r.thing == model.Page || r.thing == model.Tag }
 
 // preferPages has the survey read page documents, and only the heavy ones, if the filters allow.
 func (s *survey) preferPages() {
@@ -111,7 +114,7 @@ func (s *survey) sources() (sources [][]part) {
 	}
 	for _, whole := range s.whole {
 		for half, p := range s.halves(whole) {
-			if s.thing != model.Page && s.thing != model.Tag || s.narrow() {
+			if !s.manyKeys() || s.narrow() {
 				add(source{half: half}, p)
 				continue
 			}
@@ -140,11 +143,11 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 	s.lists = make([]*search, len(sources))
 	for i, parts := range sources {
 		only, split := s.filters, layout.AllReaders
-		if len(parts) > 0 && parts[0].coarse() {
+		if parts[0].coarse() {
 			only, split = s.unsplit, s.split
 		}
 		grouping := object{"field": layout.Field(s.thing), "size": s.length, "shard_size": s.length, "order": []object{{"sum": "desc"}, {"_key": "asc"}}}
-		if s.thing == model.Page && (s.narrow() || len(parts) > 0 && parts[0].grain == layout.Raw) {
+		if s.thing == model.Page && (s.narrow() || parts[0].grain == layout.Raw) {
 			grouping["execution_hint"] = fewPages
 		}
 		s.lists[i] = &search{

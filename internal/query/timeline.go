@@ -100,12 +100,8 @@ func (a *asking) suitableInterval(length time.Duration) Interval {
 
 // kept fails if the documents that an interval needs have expired.
 func (a *asking) kept(interval Interval) error {
-	view, err := a.Catalog.View(a.ctx)
-	if err != nil {
-		return err
-	}
 	for _, f := range a.frames {
-		sealed, retention := f.progress.Sealed, a.Retention(view, f.Site)
+		sealed, retention := f.progress.Sealed, f.retention
 		switch {
 		case interval == Minute && f.from < sealed.RawFrom:
 			return model.Errorf(model.Invalid, "the interval minute needs raw documents, whose retention is %d hours (from %s): use a longer interval",
