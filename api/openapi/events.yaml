@@ -6,7 +6,7 @@ paths:
       description: >-
         JSON Lines, one object or an array, of up to 32 MiB both as sent and once decompressed
         (`Content-Encoding: gzip`). Bad events do not sink good ones; if all are bad, the answer is a 400
-        whose problem document also has the members of a receipt.
+        whose problem document also has the members of a receipt. So it is after 100,000 bad ones, where reading stops.
       x-needs: write
       requestBody:
         required: true
