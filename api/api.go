@@ -23,25 +23,12 @@ import (
 	"byline/internal/store"
 )
 
-// Reports answers questions. *query.Service does.
-type Reports interface {
-	Top(ctx context.Context, q query.Question, thing model.Thing) (*query.Ranking, error)
-	Timeline(ctx context.Context, q query.Question) (*query.Timeline, error)
-	Details(ctx context.Context, q query.Question, thing model.Thing, key string) (*query.Details, error)
-	Search(ctx context.Context, q query.Question, text string) (*query.Ranking, error)
-}
-
-// Syncer waits until a site's reports reflect all that was acknowledged. *ingest.Syncer does.
-type Syncer interface {
-	Sync(ctx context.Context, site model.Site) error
-}
-
 // Deps is what the routes work with. All of it is required.
 type Deps struct {
 	Catalog    *catalog.Catalog
 	Collector  *ingest.Collector
-	Reports    Reports
-	Syncer     Syncer
+	Reports    *query.Service
+	Syncer     *ingest.Syncer
 	Store      store.Store
 	Log        eventlog.Log
 	AdminToken string

@@ -44,10 +44,7 @@ func (s *server) eventRoutes() []route {
 
 func (s *server) postEvents(w http.ResponseWriter, r *request) error {
 	ctx := r.Context()
-	calendar, err := model.NewCalendar(r.site.Current().Timezone)
-	if err != nil {
-		return err
-	}
+	calendar := r.site.Calendar()
 	batch, err := s.Collector.Begin(ctx, r.site, ingest.Intake{Lane: eventlog.Live, Source: "api", Trust: model.TrustEvent})
 	if err != nil {
 		return err
@@ -122,10 +119,7 @@ func (s *server) putPage(w http.ResponseWriter, r *request) error {
 	if page.Metas == nil {
 		return model.Errorf(model.Invalid, "metas is required: an empty object clears the page's metadata")
 	}
-	calendar, err := model.NewCalendar(r.site.Current().Timezone)
-	if err != nil {
-		return err
-	}
+	calendar := r.site.Calendar()
 	metas, err := format.ReadMetas(page.Metas, calendar.Zone)
 	if err != nil {
 		return err

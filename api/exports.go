@@ -52,7 +52,6 @@ func (s *server) export(w http.ResponseWriter, r *request) error {
 	if err := cmp.Or(err, httpx.Flag(r.query, "gzip", &gzipped)); err != nil {
 		return err
 	}
-	takeLong(w)
 	answer := &stream{w: w, contentType: "application/x-ndjson"}
 	if gzipped {
 		answer.contentType = "application/gzip"

@@ -34,7 +34,10 @@ func (i imports) importFile(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	takeLong(w)
+	// A site's history may take longer to send than the server allows other bodies.
+	if err := http.NewResponseController(w).SetReadDeadline(time.Time{}); err != nil {
+		return err
+	}
 	outcome, err := i.importer.Import(r.Context(), r.Body, opts)
 	if err == nil {
 		return httpx.JSON(w, http.StatusAccepted, outcome)
@@ -45,12 +48,6 @@ func (i imports) importFile(w http.ResponseWriter, r *request) error {
 		*importer.Outcome
 	}{problem, outcome})
 	return nil
-}
-
-// takeLong lifts the server's time limits from a request that moves a site's history.
-func takeLong(w http.ResponseWriter) {
-	connection := http.NewResponseController(w)
-	_, _ = connection.SetReadDeadline(time.Time{}), connection.SetWriteDeadline(time.Time{}) // fail only where there are none
 }
 
 func (i imports) options(r *request) (opts importer.Options, err error) {

@@ -22,10 +22,7 @@ func (s *server) span(w http.ResponseWriter, r *request) error {
 	}
 	first, last := model.Day(math.MaxInt), model.Day(0)
 	for _, site := range sites {
-		calendar, err := model.NewCalendar(site.Current().Timezone)
-		if err != nil {
-			return err
-		}
+		calendar := site.Calendar()
 		customer, box, err := s.Catalog.Owner(r.Context(), site)
 		if err != nil {
 			return err

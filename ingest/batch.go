@@ -207,7 +207,7 @@ func (b *Batch) describe(url string, metas *model.Metas, millis int64) error {
 	}
 	b.described[url] = len(b.delivery.Descriptions)
 	b.delivery.Descriptions = append(b.delivery.Descriptions, description)
-	b.bytes += len(metas.Title) + maxLabelBytes*(len(metas.Authors)+len(metas.Tags))/8 + maxURLBytes*len(metas.Aliases)/8
+	b.bytes += len(metas.Title) + rules.MaxNameBytes*(len(metas.Authors)+len(metas.Tags))/8 + maxURLBytes*len(metas.Aliases)/8
 	return nil
 }
 

@@ -141,7 +141,7 @@ func (s *siteWriter) expire(ctx context.Context, firstKept model.Day) error {
 		slots := ledger.SlotsOf(int64(day)*model.DayMillis, int64(day+1)*model.DayMillis)
 		err := s.archive.Drop(ctx, model.Day(day), func(tx *ledger.Tx) {
 			for _, progress := range tx.Generations {
-				progress.Mark(tx.Version, ledger.Dirt{Slots: slots})
+				progress.MarkRemoved(tx.Version, slots, int64(day+1)*model.DayMillis)
 			}
 		})
 		if err != nil {

@@ -29,20 +29,20 @@ func (n *novelty) admit(text string, limit int) bool {
 
 // foldFlood bounds the pages and labels that made-up events can add. Past the day's limit, events on pages
 // that were never seen or described count under one page, so totals stay right; and the tracker's
-// claims bring no new pages or labels.
+// claims bring no new pages or labels. A visit loses a campaign, a referrer or a segment that is new.
 func (s *siteWriter) foldFlood(ctx context.Context, site model.Site, delivery *model.Delivery) error {
 	if today := model.UTCDay(s.Clock().UnixMilli()); s.novelty.day != today {
 		s.novelty = novelty{today, map[uint64]struct{}{}}
 	}
-	refused := func(text string) bool { return !s.novelty.admit(text, s.MaxNewPages) }
-	of, keyOf := rules.Of(site.Current()), map[string]string{}
-	page := func(url string) string { // so that a page's many tagged links are not many pages
-		if keyOf[url] == "" {
-			link, _ := of.Link(url) // collectors let only good URLs in
-			keyOf[url] = link.Page
+	refused := func(text string) bool { return text != "" && !s.novelty.admit(text, s.MaxNewPages) }
+	of, links := rules.Of(site.Current()), map[string]rules.Link{}
+	link := func(url string) rules.Link {
+		if _, known := links[url]; !known {
+			links[url], _ = of.Link(url) // collectors let only good URLs in
 		}
-		return keyOf[url]
+		return links[url]
 	}
+	page := func(url string) string { return link(url).Page } // so that a page's many tagged links are not many pages
 	described := map[string]bool{}
 	delivery.Descriptions = slices.DeleteFunc(delivery.Descriptions, func(d model.Description) bool {
 		if d.Trust > model.TrustTracker {
@@ -55,10 +55,24 @@ func (s *siteWriter) foldFlood(ctx context.Context, site model.Site, delivery *m
 		doubtful []*model.Visit
 		keys     []string
 	)
+	seen := map[*model.Visit]bool{}
 	for i := range delivery.Events {
 		visit := delivery.Events[i].Visit
-		if key := page(visit.URL); refused(key) && !described[key] {
-			doubtful, keys = append(doubtful, visit), append(keys, key)
+		if seen[visit] {
+			continue
+		}
+		opened := link(visit.URL)
+		if seen[visit] = true; refused(opened.Page) && !described[opened.Page] {
+			doubtful, keys = append(doubtful, visit), append(keys, opened.Page)
+		}
+		if slices.ContainsFunc([]string{opened.Campaign, opened.Source, opened.Medium}, refused) {
+			visit.URL = opened.Page
+		}
+		if referrer, _ := of.Origin(visit.Referrer, rules.Link{Host: opened.Host}); refused(referrer) {
+			visit.Referrer = ""
+		}
+		if refused(visit.Segment) {
+			visit.Segment = ""
 		}
 	}
 	records, err := pages.Lookup(ctx, s.Store, s.siteID, keys)

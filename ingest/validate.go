@@ -15,10 +15,6 @@ const (
 	maxURLBytes       = 8192 // what web servers accept in a request line
 	maxUserAgentBytes = 1024
 	maxTitleBytes     = 1024
-	maxLabelBytes     = 256
-	maxAuthors        = 100
-	maxTags           = 200
-	maxAliases        = 50
 	maxEngagedSecs    = 24 * 60 * 60
 	// Each month of the past and each hour of the future costs an index.
 	earliestMillis  = 946684800000 // 2000-01-01
@@ -47,7 +43,7 @@ func checkAction(s *model.Submission) (action string, engagedSecs uint32, err er
 	}
 	action = cmp.Or(s.Action, model.Pageview)
 	if action != model.Pageview && action != model.Heartbeat {
-		action = cmp.Or(strings.ToLower(rules.Text(action, maxLabelBytes)), model.Pageview)
+		action = cmp.Or(strings.ToLower(rules.Text(action, rules.MaxNameBytes)), model.Pageview)
 	}
 	return action, uint32(s.EngagedSecs), nil
 }
@@ -59,7 +55,7 @@ func cleanVisit(site rules.Site, visit model.Visit) (cleaned *model.Visit, err e
 	// An overlong referrer or agent still says where the reader came from, and on what.
 	visit.Referrer = rules.Archived(rules.Text(visit.Referrer, maxURLBytes))
 	visit.UserAgent = rules.Text(visit.UserAgent, maxUserAgentBytes)
-	visit.Segment = rules.Text(visit.Segment, maxLabelBytes)
+	visit.Segment = rules.Text(visit.Segment, rules.MaxNameBytes)
 	if visit.Device != "" {
 		if visit.Device, err = site.Key(model.Device, visit.Device); err != nil {
 			return nil, err
@@ -90,8 +86,8 @@ func describe(site rules.Site, url string, metas model.Metas, trust model.Trust,
 		metas.Aliases = nil // a reader's browser could otherwise merge any two articles
 	}
 	switch {
-	case len(metas.Authors) > maxAuthors || len(metas.Tags) > maxTags || len(metas.Aliases) > maxAliases:
-		return d, invalid("metas may hold at most %d authors, %d tags and %d aliases", maxAuthors, maxTags, maxAliases)
+	case len(metas.Authors) > model.MaxAuthors || len(metas.Tags) > model.MaxTags || len(metas.Aliases) > model.MaxAliases:
+		return d, invalid("metas may hold at most %d authors, %d tags and %d aliases", model.MaxAuthors, model.MaxTags, model.MaxAliases)
 	case metas.WordCount < 0:
 		return d, invalid("word_count is negative")
 	case metas.PubDate.UTC().Year() < 1 || metas.PubDate.UTC().Year() > 9999:
@@ -99,9 +95,9 @@ func describe(site rules.Site, url string, metas model.Metas, trust model.Trust,
 	}
 	metas.PageType = strings.ToLower(strings.TrimSpace(metas.PageType))
 	if metas.PageType != "" && !slices.Contains(model.PageTypes, metas.PageType) {
-		return d, invalid("page_type %q is neither post nor index", rules.Text(metas.PageType, maxLabelBytes))
+		return d, invalid("page_type %q is neither post nor index", rules.Text(metas.PageType, rules.MaxNameBytes))
 	}
-	metas.Title, metas.Section = rules.Text(metas.Title, maxTitleBytes), rules.Text(metas.Section, maxLabelBytes)
+	metas.Title, metas.Section = rules.Text(metas.Title, maxTitleBytes), rules.Text(metas.Section, rules.MaxNameBytes)
 	metas.Authors, metas.Tags, metas.Aliases = labels(metas.Authors), labels(metas.Tags), slices.Clone(metas.Aliases)
 	for i, alias := range metas.Aliases {
 		if metas.Aliases[i], err = cleanURL(site, alias); err != nil {
@@ -115,7 +111,7 @@ func describe(site rules.Site, url string, metas model.Metas, trust model.Trust,
 // labels drops empty and repeated names, which would count an article twice for one author.
 func labels(sent []string) (kept []string) {
 	for _, label := range sent {
-		if label = rules.Text(label, maxLabelBytes); label != "" && !slices.Contains(kept, label) {
+		if label = rules.Text(label, rules.MaxNameBytes); label != "" && !slices.Contains(kept, label) {
 			kept = append(kept, label)
 		}
 	}

@@ -178,11 +178,14 @@ func (s *siteWriter) erase(ctx context.Context, erasures []model.Erasure) error 
 			slot := ledger.SlotOf(event.Millis)
 			slots, latest = slots.With(slot, slot), max(latest, event.Millis)
 		})
+		if archive.IsDamage(err) { // the day's build will name the block, and the other days need not wait
+			slots, latest, err = ledger.SlotsOf(day.Day.UTC().UnixMilli(), (day.Day+1).UTC().UnixMilli()), max(latest, s.Clock().UnixMilli()), nil
+		}
 		if err == nil && slots != nil {
 			err = s.ledger.Update(ctx, func(tx *ledger.Tx) error {
 				tx.Undone = max(tx.Undone, latest)
 				for _, progress := range tx.Generations {
-					progress.Mark(tx.Version, ledger.Dirt{Slots: slots, Raw: slots})
+					progress.MarkRemoved(tx.Version, slots, 0)
 				}
 				return s.archive.Revise(ctx, tx, day.Day, erasures)
 			})

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"byline/internal/engine"
 	"byline/internal/layout"
 	"byline/internal/ledger"
 	"byline/internal/model"
@@ -28,11 +27,7 @@ func (s *Site) Reconcile(ctx context.Context, site model.Site, retention ledger.
 			if known(tx.Head, generation) {
 				continue
 			}
-			calendar, err := model.NewCalendar(generation.Timezone)
-			if err != nil {
-				return err
-			}
-			progress := ledger.NewProgress(generation, ledger.EdgesAt(s.Clock(), calendar, retention))
+			progress := ledger.NewProgress(generation, ledger.EdgesAt(s.Clock(), generation.Calendar(), retention))
 			for _, other := range tx.Generations {
 				progress.Rekey = progress.Rekey || other.Generation.FoldPathCase != generation.FoldPathCase || other.Generation.Rules != generation.Rules
 			}
@@ -121,42 +116,4 @@ func (s *Site) Retire(ctx context.Context, generation model.Generation, purge bo
 	})
 	s.rouse()
 	return err
-}
-
-func (s *Site) purgeRetired(ctx context.Context, generation model.Generation) error {
-	days, err := s.archive.AllDayNumbers(ctx)
-	if err != nil {
-		return err
-	}
-	if err := s.purge(ctx, generation, engine.Object{"match_all": engine.Object{}}, func(layout.Period) bool { return true }); err != nil {
-		return err
-	}
-	partitions := manifestPartitions(s.ledger.SiteID, generation.ID, days, layout.Slot, layout.Hour, layout.Day)
-	partitions = append(partitions, manifestPartition(s.ledger.SiteID, generation.ID, layout.Pages, 0))
-	if err := s.ledger.Store.Drop(ctx, s.ledger.Stamp(), partitions); err != nil {
-		return err
-	}
-	return s.ledger.Update(ctx, func(tx *ledger.Tx) error {
-		tx.Retired = tx.Retired[1:]
-		return nil
-	})
-}
-
-// purge deletes a generation's documents that match a query, from the indices of some periods.
-func (s *Site) purge(ctx context.Context, generation model.Generation, query engine.Object, chosen func(layout.Period) bool) error {
-	existing, err := s.Indices.Tokens(ctx)
-	if err != nil {
-		return err
-	}
-	own := engine.Object{"prefix": engine.Object{layout.ScopeField: layout.ScopePrefix(generation.ID)}}
-	for index, token := range existing {
-		if index != layout.IndexOf(generation, index.Period) || !chosen(index.Period) {
-			continue
-		}
-		err := s.Indices.Purge(ctx, index.Alias(s.Indices.Prefix, token), engine.Object{"bool": engine.Object{"filter": []engine.Object{own, query}}})
-		if err != nil && !engine.Refused(err, engine.IndexNotFound) {
-			return err
-		}
-	}
-	return nil
 }

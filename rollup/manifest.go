@@ -16,7 +16,7 @@ import (
 
 // A manifest lists a bucket's documents, each by key and content hash. It is stored before they are sent,
 // so the next build can void those that vanished, whoever wrote them; and skip those that are unchanged.
-// Its rows are "<bucket>/<stamp>/<part>", and then "<bucket>/<stamp>/done" with the index's token.
+// Its rows are "<bucket>/<build>/<part>", and then "<bucket>/<build>/done" with the index's token.
 const (
 	entryBytes = 16
 	partBytes  = 32_768 * entryBytes
@@ -78,8 +78,8 @@ type rewrite struct {
 // replace has write put all of a bucket's documents. With suspect, it trusts nothing that was built before.
 func (o *output) replace(m manifests, grain layout.Grain, number int, period layout.Period, suspect bool, write func(*rewrite) error) error {
 	r := &rewrite{output: o, period: period, prefix: idPrefix(grain, number), version: o.ledger.Stamp(), former: map[uint64]uint64{}}
-	r.row = store.Ref{Partition: m.partition, Key: fmt.Sprintf("%s%016x/", bucketKey(number), r.version)}
 	stored := m.rows[bucketKey(number)]
+	r.row = store.Ref{Partition: m.partition, Key: freeBuild(number, o.ledger.Head().Epoch, stored)}
 	if err := r.read(stored, suspect); err != nil {
 		return err
 	}
@@ -101,6 +101,16 @@ func (o *output) replace(m manifests, grain layout.Grain, number int, period lay
 		o.outcomes = append(o.outcomes, store.Row{Ref: row.Ref})
 	}
 	return nil
+}
+
+// freeBuild reuses the keys of deleted manifests, as Cassandra fails a scan that meets too many tombstones.
+func freeBuild(bucket int, epoch int64, stored []store.Row) string {
+	for n := 0; ; n++ {
+		build := fmt.Sprintf("%s%d.%d/", bucketKey(bucket), epoch, n)
+		if !slices.ContainsFunc(stored, func(row store.Row) bool { return strings.HasPrefix(row.Key, build) }) {
+			return build
+		}
+	}
 }
 
 func (r *rewrite) read(stored []store.Row, suspect bool) error {

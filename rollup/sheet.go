@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"byline/internal/layout"
@@ -75,11 +77,15 @@ type traits struct {
 	fields     string
 }
 
+// hash stands for a long text. A sheet keeps none of an event's own, as each would hold its whole block in memory.
+type hash = xxh3.Uint128
+
 // visitKind is all of a visit that decides its traits.
 type visitKind struct {
-	referrer, device, country, segment string
-	link                               rules.Link // less its page
-	familiarity                        model.Familiarity
+	referrer                 hash
+	device, country, segment string
+	link                     rules.Link // less its page
+	familiarity              model.Familiarity
 }
 
 type label struct {
@@ -106,10 +112,11 @@ type sheet struct {
 	resolved int
 	traits   []traits
 
-	urls     map[string]knownURL
+	urls     map[hash]knownURL
+	texts    map[string]string
 	pageKeys map[string]int32
 	articles map[string]*article
-	agents   map[string]string
+	agents   map[hash]string
 	labels   map[label]string
 	kinds    map[visitKind]int32
 	traitsAt map[[len(layout.VisitThings)]string]int32
@@ -118,8 +125,8 @@ type sheet struct {
 func (s *Site) newSheet(generation model.Generation, from, to int64) *sheet {
 	return &sheet{
 		rules: rules.Of(generation), table: s.pages, devices: s.devices, first: model.UTCDay(from), last: model.UTCDay(to - 1),
-		urls: map[string]knownURL{}, pageKeys: map[string]int32{}, articles: map[string]*article{},
-		agents: map[string]string{}, labels: map[label]string{}, kinds: map[visitKind]int32{}, traitsAt: map[[len(layout.VisitThings)]string]int32{},
+		urls: map[hash]knownURL{}, texts: map[string]string{}, pageKeys: map[string]int32{}, articles: map[string]*article{},
+		agents: map[hash]string{}, labels: map[label]string{}, kinds: map[visitKind]int32{}, traitsAt: map[[len(layout.VisitThings)]string]int32{},
 	}
 }
 
@@ -152,8 +159,8 @@ func (s *sheet) addCell(visit *model.Visit, slot int32) int32 {
 		return notCounted
 	}
 	url := s.url(visit.URL)
-	kind := visitKind{visit.Referrer, cmp.Or(visit.Device, device), visit.Country, visit.Segment, url.link, visit.Familiarity}
-	added := cell{slot: slot, page: url.page, traits: s.traitsOf(kind), visitor: noVisitor}
+	kind := visitKind{xxh3.HashString128(visit.Referrer), cmp.Or(visit.Device, device), visit.Country, visit.Segment, url.link, visit.Familiarity}
+	added := cell{slot: slot, page: url.page, traits: s.traitsOf(kind, visit.Referrer), visitor: noVisitor}
 	if visit.Visitor != 0 {
 		added.visitor = int64((visit.Visitor ^ visit.Visitor>>visitorBits) & (1<<visitorBits - 1))
 	}
@@ -163,7 +170,8 @@ func (s *sheet) addCell(visit *model.Visit, slot int32) int32 {
 
 // device returns "" for a bot: today's rules may know one that the collector let in.
 func (s *sheet) device(userAgent string) string {
-	device, known := s.agents[userAgent]
+	key := xxh3.HashString128(userAgent)
+	device, known := s.agents[key]
 	if known {
 		return device
 	}
@@ -173,12 +181,13 @@ func (s *sheet) device(userAgent string) string {
 		}
 		s.devices.Add(strings.Clone(userAgent), device)
 	}
-	s.agents[userAgent] = device
+	s.agents[key] = device
 	return device
 }
 
 func (s *sheet) url(url string) knownURL {
-	known, ok := s.urls[url]
+	key := xxh3.HashString128(url)
+	known, ok := s.urls[key]
 	if ok {
 		return known
 	}
@@ -187,21 +196,32 @@ func (s *sheet) url(url string) knownURL {
 		link.Page = rules.Text(url, rules.MaxPageBytes)
 	}
 	if known.page, ok = s.pageKeys[link.Page]; !ok {
-		known.page = int32(len(s.pages))
+		known.page, link.Page = int32(len(s.pages)), strings.Clone(link.Page)
 		s.pageKeys[link.Page], s.pages = known.page, append(s.pages, page{key: link.Page})
 	}
-	known.link, known.link.Page = link, ""
-	s.urls[url] = known
+	known.link = rules.Link{Host: s.keep(link.Host), Campaign: s.keep(link.Campaign), Source: s.keep(link.Source), Medium: s.keep(link.Medium)}
+	s.urls[key] = known
 	return known
 }
 
-func (s *sheet) traitsOf(kind visitKind) int32 {
+// keep returns the sheet's own copy of a short text.
+func (s *sheet) keep(text string) string {
+	kept, known := s.texts[text]
+	if !known {
+		kept = strings.Clone(text)
+		s.texts[kept] = kept
+	}
+	return kept
+}
+
+func (s *sheet) traitsOf(kind visitKind, referringURL string) int32 {
 	at, known := s.kinds[kind]
 	if known {
 		return at
 	}
-	referrer, channel := s.rules.Origin(kind.referrer, kind.link)
-	keys := [...]string{referrer, channel, kind.link.Campaign, kind.country, kind.device, kind.familiarity.String(), kind.segment}
+	kind.device, kind.country, kind.segment = s.keep(kind.device), s.keep(kind.country), s.keep(kind.segment)
+	referrer, channel := s.rules.Origin(referringURL, kind.link)
+	keys := [...]string{s.keep(referrer), channel, kind.link.Campaign, kind.country, kind.device, kind.familiarity.String(), kind.segment}
 	if at, known = s.traitsAt[keys]; !known {
 		at = int32(len(s.traits))
 		added := traits{keys: keys}

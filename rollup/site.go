@@ -117,7 +117,7 @@ func (s *Site) step(ctx context.Context, paces map[string]*pace) (worked bool, e
 		if failure == nil && (due.list || len(due.days) > 0 || progress.Sealing.Max(edges) != progress.Sealed) {
 			worked, failure = true, s.build(ctx, id, edges, due)
 		}
-		err = cmp.Or(err, failure)
+		err = cmp.Or(err, failure, s.purgeLeftovers(ctx, progress))
 	}
 	if len(head.Retired) > 0 {
 		err = cmp.Or(err, s.purgeRetired(ctx, head.Retired[0]))

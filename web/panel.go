@@ -14,8 +14,6 @@ import (
 const (
 	// One slow panel does not hold the others back for longer.
 	panelPatience = 10 * time.Second
-	// Less than this is not worth an editor's attention.
-	noticeableLag = 30 * time.Second
 	liveRefresh   = 3 // seconds
 )
 
@@ -59,10 +57,6 @@ type Freshness struct {
 	Settling, RotatingIDs bool
 }
 
-func (v *visit) lags(summary query.Summary) bool {
-	return summary.CompleteThrough.Before(summary.To) && v.Now.Sub(summary.CompleteThrough) > noticeableLag
-}
-
 // awaitPanels waits for them all. If all have failed, the page says so once.
 func (v *visit) awaitPanels() {
 	v.loading.Wait()
@@ -74,7 +68,7 @@ func (v *visit) awaitPanels() {
 			continue
 		}
 		v.Settling, v.RotatingIDs = v.Settling || o.summary.Settling, v.RotatingIDs || o.summary.RotatingIDs
-		if through := o.summary.CompleteThrough; v.lags(o.summary) && (v.Behind.IsZero() || through.Before(v.Behind)) {
+		if through := o.summary.CompleteThrough; o.summary.Lags(v.Now) && (v.Behind.IsZero() || through.Before(v.Behind)) {
 			v.Behind = through.In(v.Now.Location())
 		}
 	}

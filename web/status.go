@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"fmt"
 
 	"byline/internal/query"
 	"byline/internal/status"
@@ -14,14 +13,4 @@ func statusPage(v *visit) error {
 		present, err := v.Status(ctx)
 		return present, query.Summary{}, err
 	}))
-}
-
-func size(bytes int64) string {
-	scaled, unit := float64(bytes)/1000, "kB"
-	for _, next := range []string{"MB", "GB", "TB"} {
-		if scaled >= 1000 {
-			scaled, unit = scaled/1000, next
-		}
-	}
-	return fmt.Sprintf("%.1f %s", scaled, unit)
 }

@@ -11,6 +11,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/docker/go-units"
+
 	"golang.org/x/text/language"
 	"golang.org/x/text/language/display"
 
@@ -30,11 +32,13 @@ var helpers = template.FuncMap{
 	"sentence":    sentence,
 	"date":        func(t time.Time) string { return t.Format(dateLayout) },
 	"age":         age,
-	"size":        size,
-	"capital":     capital,
-	"ordinal":     ordinal,
-	"rounded":     func(f float64) string { return number(int64(math.Round(f))) },
-	"prose":       prose,
+	"size": func(bytes int64) string {
+		return units.CustomSize("%.1f %s", float64(bytes), 1000, []string{"B", "kB", "MB", "GB", "TB"})
+	},
+	"capital": capital,
+	"ordinal": ordinal,
+	"rounded": func(f float64) string { return number(int64(math.Round(f))) },
+	"prose":   prose,
 }
 
 var thingNames = map[model.Thing]struct{ one, many string }{

@@ -103,10 +103,7 @@ func (c *call) narrow(thing model.Thing, values ...string) error {
 }
 
 func (c *call) readTimes() error {
-	calendar, err := model.NewCalendar(c.site.Current().Timezone)
-	if err != nil {
-		return err
-	}
+	calendar := c.site.Calendar()
 	q := &c.question
 	var legacy string
 	for _, bound := range []struct {

@@ -23,8 +23,6 @@ const (
 	longestRest  = 7 * 24 * time.Hour
 	undatedRest  = 6 * time.Hour
 	failureRest  = 10 * time.Minute
-	// The collector takes no more.
-	maxAliases = 50
 )
 
 func rest(metas model.Metas, at time.Time) time.Time {
@@ -55,10 +53,7 @@ func (c *Crawler) visit(ctx context.Context, siteID string, pace *rate.Limiter, 
 	if !found || site.Removed {
 		return due, nil
 	}
-	calendar, err := model.NewCalendar(site.Current().Timezone)
-	if err != nil {
-		return due, err
-	}
+	calendar := site.Calendar()
 	e := errand{c, site, rules.Of(site.Current()), calendar.Zone, pace}
 	page, err := e.lookup(ctx, wanted.page)
 	switch {
@@ -169,7 +164,7 @@ func (e errand) record(ctx context.Context, visited pages.Page, key string, meta
 		return nil // the server sent a single-page app's empty shell, or a challenge for robots
 	case key == visited.Key || slices.Contains(known, visited.Key):
 		metas.Aliases = known
-	case article.Trust() > model.TrustCrawler || len(known) >= maxAliases:
+	case article.Trust() > model.TrustCrawler || len(known) >= model.MaxAliases:
 		key = visited.Key
 	default:
 		metas.Aliases = append(known, visited.Key)

@@ -54,8 +54,8 @@ type source struct {
 }
 
 func (e *Exporter) open(ctx context.Context, site model.Site, selected Selection) (s source, err error) {
-	calendar, err := model.NewCalendar(site.Current().Timezone)
-	if s.to = math.MaxInt64; err == nil && selected.From != "" {
+	calendar := site.Calendar()
+	if s.to = math.MaxInt64; selected.From != "" {
 		s.from, _, err = calendar.Bounds("from", selected.From)
 	}
 	if err == nil && selected.Until != "" {

@@ -107,6 +107,8 @@ func TestParselyPipeline(t *testing.T) {
 		`"visitor_site_id":"OPTOUT","visitor_ip":"0.0.0.0","ua_devicetype":"tv"}`: func(*model.Submission) {},
 		`"session_id":1,"session_last_session_timestamp":0}`:                      func(s *model.Submission) { s.Familiarity = model.NewReader },
 		`"session_id":2,"session_last_session_timestamp":1740808800000}`:          func(s *model.Submission) { s.Familiarity = model.ReturningReader },
+		`"session_id":2.0,"session_last_session_timestamp":1.7408088E12}`:         func(s *model.Submission) { s.Familiarity = model.ReturningReader },
+		`"session_id":"1","session_last_session_timestamp":null}`:                 func(s *model.Submission) { s.Familiarity = model.NewReader },
 		`"session_id":9,"ts_session_last":"2025-01-01 00:00:00","extra_data":{}}`: func(s *model.Submission) { s.Familiarity = model.NewReader },
 	} {
 		want := base

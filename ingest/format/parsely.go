@@ -2,6 +2,8 @@ package format
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/valyala/fastjson"
@@ -67,7 +69,7 @@ func (e *jsonEvent) readParsely(object *fastjson.Value) {
 		e.take("ts", aStringOrNumber, received)
 	}
 	e.record.Local = false
-	s.Familiarity = ParselyFamiliarity(session.GetInt(), e.optionalTime(lastSession), s.Time)
+	s.Familiarity = ParselyFamiliarity(int(wholeNumber(session)), e.optionalTime(lastSession), s.Time)
 	if s.Visitor == "OPTOUT" { // shared by everyone without cookies
 		s.Visitor, s.Familiarity = "", model.UnknownReader
 	}
@@ -109,15 +111,23 @@ func (e *jsonEvent) readParselyMeta(key []byte, value *fastjson.Value) {
 	}
 }
 
+// wholeNumber reads a number however it is spelled, such as 1.0, 1.4592096E12 or "2". Anything else is 0.
+func wholeNumber(value *fastjson.Value) int64 {
+	if value == nil {
+		return 0
+	}
+	n, _ := strconv.ParseFloat(strings.Trim(value.String(), `"`), 64)
+	return int64(n)
+}
+
 // optionalTime reads epoch milliseconds or text. Parse.ly writes 0 or null for "none".
 func (e *jsonEvent) optionalTime(value *fastjson.Value) time.Time {
-	if millis := value.GetInt64(); millis != 0 {
-		return time.UnixMilli(millis).UTC()
-	}
 	if text := value.GetStringBytes(); len(text) > 0 {
 		if t, _, err := e.calendar.parse(string(text)); err == nil && t.Unix() != 0 {
 			return t
 		}
+	} else if millis := wholeNumber(value); millis != 0 {
+		return time.UnixMilli(millis).UTC()
 	}
 	return time.Time{}
 }

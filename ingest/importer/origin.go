@@ -54,10 +54,7 @@ type Import struct {
 
 // List returns the imports that a site's archive has events of, by id.
 func (im *Importer) List(ctx context.Context, site model.Site) ([]Import, error) {
-	calendar, err := model.NewCalendar(site.Current().Timezone)
-	if err != nil {
-		return nil, err
-	}
+	calendar := site.Calendar()
 	held, err := im.Collector.Archive(ctx, im.Store, site)
 	if err != nil {
 		return nil, err

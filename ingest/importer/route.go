@@ -61,9 +61,7 @@ func newRouter(opts Options) (*router, error) {
 
 func (r *router) add(site model.Site, until string) (to *target, err error) {
 	to = &target{site: site, until: math.MaxInt64}
-	if to.calendar, err = model.NewCalendar(site.Current().Timezone); err != nil {
-		return nil, err
-	}
+	to.calendar = site.Calendar()
 	if until != "" {
 		if _, to.until, err = to.calendar.Bounds("until", until); err != nil {
 			return nil, err

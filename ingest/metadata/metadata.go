@@ -22,12 +22,6 @@ const (
 	LinkedData = "ld"
 )
 
-// Longer lists are cut, since a page that overdoes its keywords is still an article.
-const (
-	maxAuthors = 100
-	maxTags    = 200
-)
-
 var parsers fastjson.ParserPool
 
 // Tag is a meta element's lower-case name and its content, or one of Title, Canonical and LinkedData.
@@ -103,10 +97,10 @@ func merge(heads ...Head) (merged Head) {
 		merged.WordCount = cmp.Or(merged.WordCount, max(0, head.WordCount))
 		merged.PubDate = cmp.Or(merged.PubDate, head.PubDate)
 		if merged.Authors == nil {
-			merged.Authors = names(slices.DeleteFunc(head.Authors, isURL), maxAuthors)
+			merged.Authors = names(slices.DeleteFunc(head.Authors, isURL), model.MaxAuthors)
 		}
 		if merged.Tags == nil {
-			merged.Tags = names(head.Tags, maxTags)
+			merged.Tags = names(head.Tags, model.MaxTags)
 		}
 	}
 	return merged
@@ -119,6 +113,7 @@ func isURL(text string) bool {
 	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
 }
 
+// names cuts a longer list, since a page that overdoes its keywords is still an article.
 func names(written []string, limit int) (kept []string) {
 	for _, name := range written {
 		if len(kept) == limit {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"byline/internal/model"
 	"byline/internal/rules"
 )
 
@@ -91,7 +92,7 @@ func FuzzRead(f *testing.F) {
 	site := rules.Site{Domains: []string{"example.com"}}
 	f.Fuzz(func(t *testing.T, tags string) {
 		head := Read(page, tagsOf(tags), kolkata)
-		if len(head.Authors) > maxAuthors || len(head.Tags) > maxTags || head.WordCount < 0 || head.PubDate.Year() > 9999 {
+		if len(head.Authors) > model.MaxAuthors || len(head.Tags) > model.MaxTags || head.WordCount < 0 || head.PubDate.Year() > 9999 {
 			t.Fatalf("the collector would refuse %+v", head)
 		}
 		if canonical := Resolve(site, page, head.Link); canonical != "" {

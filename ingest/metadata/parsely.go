@@ -33,8 +33,8 @@ func Parsely(object *fastjson.Value) (head Head) {
 		head.Authors = append(head.Authors, text(author))
 	}
 	head.PubDate = parseTime(text(object.Get("pub_date")), time.UTC)
-	if seconds := object.GetInt64("pub_date_tmsp"); seconds > 0 && seconds < leastEpochMillis {
-		head.PubDate = time.Unix(seconds, 0).UTC()
+	if seconds, _ := strconv.ParseFloat(text(object.Get("pub_date_tmsp")), 64); seconds > 0 && seconds < leastEpochMillis {
+		head.PubDate = time.Unix(int64(seconds), 0).UTC()
 	}
 	return merge(head)
 }

@@ -133,10 +133,7 @@ func (in *intake) admit(h *hit, site model.Site, link rules.Link) (outcome strin
 	if err := in.settleTime(h); err != nil {
 		return "", err
 	}
-	calendar, err := model.NewCalendar(site.Current().Timezone)
-	if err != nil {
-		return "", err
-	}
+	calendar := site.Calendar()
 	source := in.source
 	if !h.unaddressed {
 		h.Country = in.sender.country

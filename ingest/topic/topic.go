@@ -174,10 +174,7 @@ func (r *reading) batchOf(ctx context.Context, site model.Site) (*siteBatch, err
 	if batch := r.sites[site.ID]; batch != nil {
 		return batch, nil
 	}
-	calendar, err := model.NewCalendar(site.Current().Timezone)
-	if err != nil {
-		return nil, err
-	}
+	calendar := site.Calendar()
 	batch, err := r.Collector.Begin(ctx, site, ingest.Intake{Lane: eventlog.Live, Source: "topic", Trust: model.TrustEvent})
 	if err != nil {
 		return nil, err

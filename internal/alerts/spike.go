@@ -83,11 +83,8 @@ func (s *Service) evaluateSpike(ctx context.Context, site model.Site, alert Aler
 }
 
 // spikes returns the rows that are far above their normal views for a span that began at from, and those normals.
-func (s *Service) spikes(ctx context.Context, q query.Question, alert Alert, rows []query.Row, from time.Time, span time.Duration) ([]query.Row, map[string]float64, error) {
-	calendar, err := model.NewCalendar(q.Sites[0].Current().Timezone)
-	if err != nil {
-		return nil, nil, err
-	}
+func (s *Service) spikes(ctx context.Context, q query.Question, alert Alert, rows []query.Row, from time.Time, span time.Duration) (_ []query.Row, _ map[string]float64, err error) {
+	calendar := q.Sites[0].Calendar()
 	normals := map[string]float64{}
 	// levels gives the views that each row had between two times, for each span of that.
 	levels := func(from, to time.Time) (map[string]float64, error) {

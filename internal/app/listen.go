@@ -25,6 +25,7 @@ const (
 
 const (
 	headerTimeout = 10 * time.Second
+	bodyTimeout   = 5 * time.Minute // the largest, at 1 Mbit/s
 	idleTimeout   = 2 * time.Minute
 	// Requests that are still running after this long, such as a sync or an export, are cut off.
 	drainTimeout   = 10 * time.Second
@@ -48,7 +49,7 @@ func (a *App) listen(ctx context.Context) error {
 	var running inFlight
 	server := &http.Server{
 		Handler: running.counting(a.Router, a.Logger), BaseContext: func(net.Listener) context.Context { return requests },
-		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // its lines hold clients' addresses
 	}
 	a.Go(func(context.Context) {

@@ -187,6 +187,12 @@ func TestADamagedOrMissingBlockIsNamed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), ref.Key) {
 			t.Errorf("got %v", err)
 		}
+		for i := range int64(2 * mergeFanIn) { // enough to try a merge
+			check(t, add(t, w, event(midnight+1+i, 1, 2)))
+		}
+		if later := read(t, s, midnight+1, midnight+model.DayMillis); len(later) != 2*mergeFanIn {
+			t.Errorf("%d later events were kept", len(later))
+		}
 	}
 }
 

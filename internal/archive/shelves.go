@@ -29,8 +29,12 @@ func (a *Archive) unshelve(ctx context.Context, day *Day) error {
 			if err != nil {
 				return err
 			}
+			var shelf []byte
 			if err = errNoBlock; values[0] != nil {
-				err = json.Unmarshal(values[0], &blocks)
+				shelf, err = a.box.Open(values[0])
+			}
+			if err == nil {
+				err = json.Unmarshal(shelf, &blocks)
 			}
 			if err != nil {
 				return fmt.Errorf("cannot read the list of blocks %s of site %s, on %s: %w", ref.Key, a.siteID, day.Day, err)
@@ -58,7 +62,7 @@ func (c *change) put(day Day) (err error) {
 		if err != nil {
 			return err
 		}
-		day.Shelves = append(day.Shelves, c.keep(shelf))
+		day.Shelves = append(day.Shelves, c.keep(c.box.Seal(shelf)))
 	}
 	if c.tx.Rows[dayKey(day.Day)] = nil; len(day.Blocks)+len(day.Shelves) > 0 {
 		c.tx.Rows[dayKey(day.Day)], err = json.Marshal(day)

@@ -126,7 +126,11 @@ func (c *change) add(ctx context.Context, day Day, sorted []model.Event) error {
 	sizeClass := func(events int) int { return (bits.Len(uint(events)) - 1) / 4 }
 	for class := range sizeClass(smallBlockEvents) {
 		if countFunc(day.Blocks, func(block Block) bool { return sizeClass(block.Events) == class }) >= mergeFanIn {
-			return c.rewrite(ctx, day, func(block Block) bool { return sizeClass(block.Events) <= class }, sorted, nil)
+			// A damaged block stays for a check to name, and must not keep new events out.
+			if err := c.rewrite(ctx, day, func(block Block) bool { return sizeClass(block.Events) <= class }, sorted, nil); !IsDamage(err) {
+				return err
+			}
+			break
 		}
 	}
 	day.Blocks = append(day.Blocks, c.encode(sorted)...)

@@ -153,20 +153,6 @@ func (c *Catalog) ensureCustomer(draft *View, name string) (model.Customer, erro
 	return customer, Customers.Put(draft, customer.ID, customer)
 }
 
-// ChangeSite applies change to a site's latest record.
-func (c *Catalog) ChangeSite(ctx context.Context, site model.Site, change func(*model.Site) error) error {
-	return c.Update(ctx, func(draft *View) error {
-		latest, found := Sites.Get(draft, site.ID)
-		if !found || latest.Removed {
-			return NoSuchSite(site.Domain)
-		}
-		if err := change(&latest); err != nil {
-			return err
-		}
-		return Sites.Put(draft, site.ID, latest)
-	})
-}
-
 // RemoveSite takes a site and its keys out of use at once. Its writer then deletes its data.
 func (c *Catalog) RemoveSite(ctx context.Context, site model.Site) error {
 	return c.Update(ctx, func(draft *View) error {

@@ -32,7 +32,7 @@ type commands struct {
 	TransferCommands
 	LifecycleCommands
 	UpkeepCommands
-	NewsroomCommands
+	UserCommands
 	AlertCommands
 	QueueCommands
 }

@@ -87,5 +87,3 @@ func printable(text string) string {
 		return r
 	}, text)
 }
-
-func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }

@@ -37,7 +37,7 @@ func (c *exportCmd) Run(ctx context.Context, console *Console) error {
 			io.Closer
 		}{io.TeeReader(body, &received), body}, err
 	}
-	progress := func() string { return megabytes(received.Load()) + " received" }
+	progress := func() string { return size(received.Load()) + " received" }
 	if c.To == "" {
 		if !isTerminal(console.Out) {
 			defer console.Progress(progress)()

@@ -86,7 +86,7 @@ func (c *importCmd) sendAll(ctx context.Context, console *Console, server *clien
 	}
 	for _, file := range files {
 		stop := console.Progress(func() string {
-			return fmt.Sprintf("%s of %s: %s", megabytes(sent.Load()), megabytes(max(total.Load(), sent.Load())), file)
+			return fmt.Sprintf("%s of %s: %s", size(sent.Load()), size(max(total.Load(), sent.Load())), file)
 		})
 		outcome, err := c.send(ctx, console, server, file, report.ID, &sent)
 		stop()

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"strings"
 
 	"byline/api"
@@ -67,14 +66,7 @@ type keyRevokeCmd struct {
 }
 
 func (c *keyRevokeCmd) Run(ctx context.Context, console *Console) error {
-	server, err := c.Connect()
-	if err != nil {
-		return err
-	}
 	// A secret holds its key's id, and has no place in a URL.
 	id, _, _ := strings.Cut(strings.TrimPrefix(c.Key, "byl_"), "_")
-	if err := server.Do(ctx, client.Request{Method: http.MethodDelete, Path: client.Path("keys", id)}, nil); err != nil {
-		return err
-	}
-	return c.confirm(console, map[string]string{"revoked": id}, "Revoked the key %s.", id)
+	return c.delete(ctx, console, client.Path("keys", id), "revoked", id, "Revoked the key %s.")
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"net/http"
 
 	"byline/api"
 	"byline/internal/client"
@@ -34,4 +35,16 @@ func (r *Remote) confirm(console *Console, outcome any, format string, args ...a
 	}
 	console.Say(format, args...)
 	return nil
+}
+
+// delete deletes what is at a path, and confirms it by name: under a member in JSON, or in a sentence.
+func (r *Remote) delete(ctx context.Context, console *Console, path, member, name, sentence string) error {
+	server, err := r.Connect()
+	if err != nil {
+		return err
+	}
+	if err := server.Do(ctx, client.Request{Method: http.MethodDelete, Path: path}, nil); err != nil {
+		return err
+	}
+	return r.confirm(console, map[string]string{member: name}, sentence, name)
 }

@@ -10,6 +10,7 @@ import (
 
 	"byline/api"
 	"byline/internal/client"
+	"byline/internal/model"
 	"byline/migrations/rebuild"
 )
 
@@ -132,10 +133,8 @@ func awaitJob(ctx context.Context, console *Console, server *client.Client, repo
 	shown.Store(describeJob(report))
 	defer console.Progress(func() string { return shown.Load().(string) })()
 	for wait, answered := 100*time.Millisecond, time.Now(); !report.State.Ended(); wait = min(wait*9/8, 2*time.Second) {
-		select {
-		case <-ctx.Done():
-			return report, ctx.Err()
-		case <-time.After(wait):
+		if err := model.Sleep(ctx, wait); err != nil {
+			return report, err
 		}
 		latest, err := client.Fetch[rebuild.Report](ctx, server, client.Request{Path: client.Path("rebuilds", report.ID)})
 		if err == nil {

@@ -13,11 +13,7 @@ import (
 	"byline/internal/query"
 )
 
-const (
-	titleColumns = 60
-	// A live server is always a moment behind, which is not worth a note.
-	noticeableLag = 30 * time.Second
-)
+const titleColumns = 60
 
 // Ordering holds the flags of reports that rank.
 type Ordering struct {
@@ -177,7 +173,7 @@ func showSummary(console *Console, s query.Summary) error {
 	console.Say("")
 	console.Say("In all: %d views, %d visitors, %d engaged seconds and %d conversions, from %s to %s.",
 		s.Totals.PageViews, s.Totals.Visitors, s.Totals.EngagedSecs, s.Totals.Conversions, s.From.Format(time.RFC3339), s.To.Format(time.RFC3339))
-	if s.CompleteThrough.Before(s.To) && time.Since(s.CompleteThrough) > noticeableLag {
+	if s.Lags(time.Now()) {
 		console.Note("The server is behind: events are included up to %s.", s.CompleteThrough.Format(time.RFC3339))
 	}
 	if s.Settling {

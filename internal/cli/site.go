@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"net/http"
 	"strings"
 
 	"byline/api"
@@ -55,12 +54,5 @@ type siteRemoveCmd struct {
 }
 
 func (c *siteRemoveCmd) Run(ctx context.Context, console *Console) error {
-	server, err := c.Connect()
-	if err != nil {
-		return err
-	}
-	if err := server.Do(ctx, client.Request{Method: http.MethodDelete, Path: client.Path("sites", c.Domain)}, nil); err != nil {
-		return err
-	}
-	return c.confirm(console, map[string]string{"removed": c.Domain}, "Removed %s.", c.Domain)
+	return c.delete(ctx, console, client.Path("sites", c.Domain), "removed", c.Domain, "Removed %s.")
 }

@@ -79,6 +79,12 @@ func (p *Progress) Mark(version int64, change Dirt) {
 	}
 }
 
+// MarkRemoved records that the events of some slots were erased, or have expired with all before an instant.
+func (p *Progress) MarkRemoved(version int64, slots model.Runs, expired int64) {
+	p.Mark(version, Dirt{Slots: slots, Raw: slots})
+	p.Leftovers = Leftovers{p.Leftovers.Slots.Union(slots), version, max(p.Leftovers.Expired, expired)}
+}
+
 // MarkPages records that pages which were read on a UTC day now count differently.
 func (p *Progress) MarkPages(version int64, read model.Day, pageHashes []uint64) {
 	calendar, start := p.Calendar(), read.UTC().UnixMilli()

@@ -29,6 +29,9 @@ type Progress struct {
 	// Tail lists the live commits whose raw documents are on their way.
 	Tail []TailWrite `json:"tail,omitempty"`
 
+	// Leftovers are documents of removed events that no build will replace.
+	Leftovers Leftovers `json:"leftovers,omitzero"`
+
 	// Published is the version at which reports last took in a change.
 	Published int64 `json:"published,omitempty"`
 	// Thinned is set once any document holds a thinned visitor set.
@@ -47,6 +50,14 @@ type ListDirt struct {
 // Merge returns all that is dirty in either.
 func (d ListDirt) Merge(o ListDirt) ListDirt {
 	return ListDirt{d.Shards | o.Shards, earliest(d.Stale, o.Stale), d.Missing || o.Missing}
+}
+
+// Leftovers may outlive their site's retention of a grain, in an index that another site still needs.
+type Leftovers struct {
+	Slots   model.Runs `json:"slots"`
+	Version int64      `json:"version"`
+	// Expired is the instant before which the archive has dropped every event.
+	Expired int64 `json:"expired,omitempty"`
 }
 
 // TailWrite is one live commit.
@@ -68,10 +79,7 @@ func (p *Progress) clone() *Progress {
 }
 
 // Calendar returns the generation's local days.
-func (p *Progress) Calendar() model.Calendar {
-	calendar, _ := model.NewCalendar(p.Generation.Timezone) // checked when the generation was made
-	return calendar
-}
+func (p *Progress) Calendar() model.Calendar { return p.Generation.Calendar() }
 
 // Unbuilt yields the dirt that waits and the dirt being built. A day may come twice.
 func (p *Progress) Unbuilt() iter.Seq2[model.Day, Dirt] {

@@ -8,6 +8,13 @@ import (
 // PageTypes lists the values of PageType.
 var PageTypes = []string{"post", "index"}
 
+// The most that an article has of each.
+const (
+	MaxAuthors = 100
+	MaxTags    = 200
+	MaxAliases = 50
+)
+
 // Metas describes an article.
 type Metas struct {
 	Title     string    `json:"title,omitempty"`

@@ -74,6 +74,15 @@ func (s Site) Current() Generation {
 	return generation
 }
 
+// Calendar returns the local days of the generation that reports come from.
+func (s Site) Calendar() Calendar { return s.Current().Calendar() }
+
+// Calendar returns the generation's local days.
+func (g Generation) Calendar() Calendar {
+	calendar, _ := NewCalendar(g.Timezone) // checked when the generation was made
+	return calendar
+}
+
 // WithinDomains reports whether host is one of domains or a subdomain of one.
 func WithinDomains(host string, domains []string) bool {
 	return slices.ContainsFunc(domains, func(domain string) bool {

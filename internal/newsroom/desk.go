@@ -17,7 +17,7 @@ type Desk struct{ *query.Service }
 
 // Now returns the time on the clock of the first of the sites.
 func (d Desk) Now(sites []model.Site) time.Time {
-	calendar, _ := model.NewCalendar(sites[0].Current().Timezone) // the catalog has checked it
+	calendar := sites[0].Calendar()
 	return d.Clock().In(calendar.Zone)
 }
 

@@ -28,6 +28,9 @@ func (f Figures) Of(metric model.Metric) int64 {
 	}
 }
 
+// A live server is always a moment behind. Less than this is not worth a reader's attention.
+const noticeableLag = 30 * time.Second
+
 // Summary is the part that every answer has.
 type Summary struct {
 	// From and To are the half-open range that was used.
@@ -42,6 +45,11 @@ type Summary struct {
 	Totals      Figures `json:"totals"`
 	// Steps is filled in when the question asks for an explanation.
 	Steps []Step `json:"explain,omitempty"`
+}
+
+// Lags reports whether the range lacks events that were acknowledged a while ago.
+func (s Summary) Lags(now time.Time) bool {
+	return s.CompleteThrough.Before(s.To) && now.Sub(s.CompleteThrough) > noticeableLag
 }
 
 // Step is one search that an answer needed.

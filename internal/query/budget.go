@@ -1,13 +1,8 @@
 package query
 
 import (
-	"context"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
-	"byline/internal/fair"
 	"byline/internal/layout"
 	"byline/internal/model"
 )
@@ -21,13 +16,8 @@ type Budget struct {
 	Timeout      time.Duration
 }
 
-const (
-	// A question that is expected to read more, about 50 ms of work, makes way for other customers'.
-	heavyDocuments = 500_000
-	// Fifty dashboards that open at once fit in the queue.
-	maxQueued = 1000
-	maxWait   = 10 * time.Second
-)
+// A question that is expected to read more, about 50 ms of work, makes way for other customers'.
+const heavyDocuments = 500_000
 
 // documentsPerEvent estimates a projection's size, from newsroom traffic. Visitors count as documents too.
 func documentsPerEvent(grain layout.Grain, projection layout.Projection) float64 {
@@ -71,85 +61,4 @@ func (a *asking) admit(documents float64) (err error) {
 	}
 	a.gentle, a.leave = turn.gentle, func() { a.gate.leave(turn) }
 	return nil
-}
-
-// gate shares the slots. While several customers are asking, a heavy question takes its customer's whole
-// share and one thread of the engine, so that the others' questions find a free one.
-type gate struct {
-	slots     int
-	lock      sync.Mutex
-	taken     int
-	customers map[string]*asker
-}
-
-type asker struct {
-	taken  int
-	queue  []*turn
-	latest time.Time
-}
-
-type turn struct {
-	heavy, gentle bool
-	asker         *asker
-	slots         int // 0 while it waits
-	begun         chan struct{}
-}
-
-func newGate(slots int) gate { return gate{slots: slots, customers: map[string]*asker{}} }
-
-func (g *gate) enter(ctx context.Context, customerID string, t *turn) error {
-	busy := model.Errorf(model.Busy, "this customer has too many questions running: ask fewer at once, or raise --query-slots")
-	g.lock.Lock()
-	if g.customers[customerID] == nil {
-		g.customers[customerID] = &asker{}
-	}
-	t.asker, t.begun = g.customers[customerID], make(chan struct{})
-	if len(t.asker.queue) >= maxQueued {
-		g.lock.Unlock()
-		return busy
-	}
-	t.asker.queue, t.asker.latest = append(t.asker.queue, t), time.Now()
-	g.grant()
-	g.lock.Unlock()
-
-	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, busy)
-	defer cancel()
-	select {
-	case <-t.begun:
-		return nil
-	case <-ctx.Done():
-		g.leave(t)
-		return context.Cause(ctx)
-	}
-}
-
-func (g *gate) leave(t *turn) {
-	g.lock.Lock()
-	defer g.lock.Unlock()
-	t.asker.queue = slices.DeleteFunc(t.asker.queue, func(waiting *turn) bool { return waiting == t })
-	t.asker.taken, g.taken = t.asker.taken-t.slots, g.taken-t.slots
-	g.grant()
-}
-
-// grant starts the questions that fit. A customer with none running may go over the total, up to twice it.
-func (g *gate) grant() {
-	maps.DeleteFunc(g.customers, func(_ string, c *asker) bool {
-		return c.taken == 0 && len(c.queue) == 0 && time.Since(c.latest) > fair.AskingFor
-	})
-	share := max(1, g.slots/max(1, len(g.customers)))
-	for _, c := range g.customers {
-		for len(c.queue) > 0 && g.taken < 2*g.slots {
-			next, slots := c.queue[0], 1
-			gentle := next.heavy && len(g.customers) > 1
-			if gentle {
-				slots = share
-			}
-			if c.taken+slots > share {
-				break
-			}
-			next.slots, next.gentle, c.queue = slots, gentle, c.queue[1:]
-			c.taken, g.taken = c.taken+slots, g.taken+slots
-			close(next.begun)
-		}
-	}
 }

@@ -98,9 +98,7 @@ func (s *Service) read(ctx context.Context, site model.Site) (f *siteFrame, err 
 	if f.head, err = ledger.Read(ctx, s.Store, site.ID); err != nil {
 		return nil, err
 	}
-	if f.calendar, err = model.NewCalendar(site.Current().Timezone); err != nil {
-		return nil, err
-	}
+	f.calendar = site.Calendar()
 	if f.progress = f.head.Generations[site.Serving]; f.progress == nil {
 		if f.head.Blocks > 0 {
 			return nil, model.Errorf(model.Unavailable, "the indices of %s are not built yet: see `byline status`", site.Domain)

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -113,12 +114,6 @@ func (a *asking) matches(text string) (keys []string, err error) {
 		}
 	}
 	return slices.SortedFunc(maps.Keys(scores), func(x, y string) int {
-		switch {
-		case scores[x] > scores[y]:
-			return -1
-		case scores[x] < scores[y]:
-			return 1
-		}
-		return strings.Compare(x, y)
+		return cmp.Or(cmp.Compare(scores[y], scores[x]), strings.Compare(x, y))
 	}), nil
 }

@@ -3,7 +3,6 @@ package query
 import (
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"byline/internal/ledger"
@@ -22,18 +21,14 @@ var (
 
 // instant reads one end of a range. A date stands for its start, or for its end.
 func instant(name, text string, end bool, now int64, calendar model.Calendar) (millis int64, isDate bool, err error) {
-	if date, err := time.Parse(time.DateOnly, text); err == nil && end {
-		return calendar.Start(model.Date(date) + 1), true, nil
-	} else if err == nil {
-		return calendar.Start(model.Date(date)), true, nil
-	}
 	if parts := spanBack.FindStringSubmatch(text); parts != nil {
 		count, _ := strconv.ParseInt(parts[1], 10, 64) // the pattern allows only digits
 		return now - count*spanUnits[parts[2]], false, nil
 	}
-	// An offset's plus sign becomes a space in a query string, unless it was escaped.
-	if t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1)); err == nil {
-		return t.UnixMilli(), false, nil
+	if start, finish, err := calendar.Bounds(name, text); err == nil && end {
+		return finish, start != finish, nil
+	} else if err == nil {
+		return start, start != finish, nil
 	}
 	return 0, false, model.Errorf(model.Invalid, "%s %q is not a date (2027-01-31), an RFC 3339 instant or a span such as 30m, 24h or 7d", name, text)
 }

@@ -190,7 +190,7 @@ func (c *Checker) checkDay(ctx context.Context, site model.Site, day model.Day, 
 		outcome, err = changing, nil
 		findings.Changing++
 	case archive.IsDamage(err) && discard:
-		calendar, _ := model.NewCalendar(site.Current().Timezone) // checked when the generation was made
+		calendar := site.Calendar()
 		var blocks []string
 		blocks, err = documents.DiscardDamaged(ctx, calendar, day)
 		c.logger.Warn("discarded damaged blocks, as asked", "site", site.Domain, "blocks", blocks)

@@ -130,6 +130,12 @@ func TestADamagedBlockIsNeverReadAsZero(t *testing.T) {
 	wantText(t, n.api().Sync(t.Context(), site), "status 503", ref.Key)
 	eventually(t, "the earlier day catches up", func() bool { return n.api().CheckAll(t.Context(), site, "2026-01-09", "2026-01-10") == nil })
 
+	t.Log("an erasure names the block, and takes effect on the other days")
+	printed, _ := n.try("erase", "--site", site.Domain, "--visitor", "before")
+	wantText(t, printed, ref.Key)
+	site.Forget(func(e naive.Event) bool { return e.Visitor == "before" })
+	eventually(t, "the visitor is gone", func() bool { return n.api().CheckAll(t.Context(), site, "2026-01-09", "2026-01-10") == nil })
+
 	apptest.DeleteIndices(t, n.Prefix)
 	eventually(t, "the other days are built again", func() bool {
 		return n.api().CheckAll(t.Context(), site, "2026-01-09", "2026-01-10") == nil && n.api().CheckAll(t.Context(), site, "2026-01-14", "2026-01-20") == nil

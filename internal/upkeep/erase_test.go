@@ -203,3 +203,30 @@ func TestEncryption(t *testing.T) {
 	n.Restart()
 	n.compare(site)
 }
+
+// Here the indices stay because no tier run drops them, as they would for another customer's longer retention.
+func TestRemovedEventsLeaveIndicesThatTheirSiteNoLongerReads(t *testing.T) {
+	t.Parallel()
+	n := start(t)
+	site := n.addSite("news.example", "acme")
+	send := func(visitor string, at time.Time) {
+		events := visit(site, visitor, at, "")
+		for i := range events {
+			events[i].Segment = visitor
+		}
+		n.send(site, events...)
+		n.Must(n.api().Sync(t.Context(), site))
+	}
+	send("erased", recently)
+	n.SetTime(now.AddDate(0, 0, 40))
+	send("expiring", n.Now().Add(-40*time.Hour))
+	send("kept", n.Now().Add(-time.Hour))
+
+	n.run("erase", "--site", site.Domain, "--visitor", "erased")
+	eventually(t, "the erased visitor's fine grains are gone", func() bool { return n.documentsWith("segment", "erased") == 0 })
+	n.run("customer", "set", "acme", "--retention-days", "1")
+	eventually(t, "the expired day's raw documents are gone", func() bool { return n.documentsWith("segment", "expiring") == 0 })
+	if n.documentsWith("segment", "kept") == 0 {
+		t.Error("documents that are still needed went too")
+	}
+}

@@ -225,6 +225,16 @@ func TestFloods(t *testing.T) {
 	if known := pages.Rows[1]; known.Key != "https://flooded.example/3" || known.PageViews != 2 {
 		t.Errorf("the page that was known before the flood: %+v", known)
 	}
+	for i := range events {
+		events[i].URL, events[i].Segment = fmt.Sprint("https://flooded.example/3?utm_campaign=c", i), fmt.Sprint("s", i)
+		events[i].Referrer = fmt.Sprintf("https://r%d.example/", i)
+	}
+	n.send(flooded, events...)
+	for _, thing := range []string{"campaign", "referrer", "segment"} {
+		if labels := top(thing); labels.Totals.PageViews != 2*flood+2 || len(labels.Rows) > limit {
+			t.Errorf("%d keys of %s, with totals %+v", len(labels.Rows), thing, labels.Totals)
+		}
+	}
 	n.syncAndCompare(other)
 
 	before, err := n.Indices.Tokens(t.Context())

@@ -61,9 +61,7 @@ func (m *Manager) verify(ctx context.Context, site model.Site) error {
 		return err
 	}
 	v := verifier{Manager: m, site: site, archive: archive.Open(m.Store, box, site.ID)}
-	if v.calendar, err = model.NewCalendar(site.Current().Timezone); err != nil {
-		return err
-	}
+	v.calendar = site.Calendar()
 	if err := m.Sync(ctx, site); err != nil { // so that what waits in the log is among the days
 		return err
 	}

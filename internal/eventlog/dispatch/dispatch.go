@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"byline/internal/eventlog"
+	"byline/internal/model"
 )
 
 // MaxBatchBytes is the most that one Handle receives.
@@ -148,9 +149,6 @@ func Retry(ctx context.Context, logger *slog.Logger, task string, attempt func()
 			return
 		}
 		logger.With(attrs...).Warn("will retry", "task", task, "in", pause, "error", err)
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		_ = model.Sleep(ctx, pause) // the loop's condition sees to it
 	}
 }

@@ -52,12 +52,7 @@ func (l *Log) reclaim(ctx context.Context) {
 }
 
 func every(ctx context.Context, interval time.Duration, task func()) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-			task()
-		}
+	for model.Sleep(ctx, interval) == nil {
+		task()
 	}
 }

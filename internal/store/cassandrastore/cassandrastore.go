@@ -34,8 +34,7 @@ type Config struct {
 	Replicas   int      // for a new keyspace; default: one on each node, up to three
 	Username   string
 	Password   string
-	TLS        *tls.Config  // nil: plain text
-	Dialer     gocql.Dialer // nil: TCP
+	TLS        *tls.Config // nil: plain text
 	Logger     *slog.Logger
 }
 
@@ -83,7 +82,6 @@ func (c Config) cluster() *gocql.ClusterConfig {
 	cluster.Consistency = gocql.LocalQuorum
 	cluster.SerialConsistency = gocql.LocalSerial
 	cluster.ReconnectInterval = reconnectInterval
-	cluster.Dialer = c.Dialer
 	cluster.Logger = slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn)
 	if c.Username != "" {
 		cluster.Authenticator = gocql.PasswordAuthenticator{Username: c.Username, Password: c.Password}

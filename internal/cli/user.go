@@ -12,8 +12,8 @@ import (
 	"byline/internal/client"
 )
 
-// NewsroomCommands manage the people who use the dashboard.
-type NewsroomCommands struct {
+// UserCommands manage the people who use the dashboard.
+type UserCommands struct {
 	User userCmd `cmd:"" group:"Administration" help:"Manage the dashboard's users, or get a link that signs you in."`
 }
 
@@ -30,17 +30,6 @@ type userCmd struct {
 type UserRemote struct {
 	Name string `arg:"" help:"The user's e-mail address, or another name."`
 	Remote
-}
-
-func (r *UserRemote) delete(ctx context.Context, console *Console, done string, path ...string) error {
-	server, err := r.Connect()
-	if err != nil {
-		return err
-	}
-	if err := server.Do(ctx, client.Request{Method: http.MethodDelete, Path: client.Path(path...)}, nil); err != nil {
-		return err
-	}
-	return r.confirm(console, map[string]string{"name": r.Name}, done, r.Name)
 }
 
 // UserSettings holds the flags that add and set share.
@@ -112,13 +101,13 @@ func (c *userListCmd) Run(ctx context.Context, console *Console) error {
 type userSignOutCmd struct{ UserRemote }
 
 func (c *userSignOutCmd) Run(ctx context.Context, console *Console) error {
-	return c.delete(ctx, console, "Signed %s out everywhere.", "users", c.Name, "sessions")
+	return c.delete(ctx, console, client.Path("users", c.Name, "sessions"), "name", c.Name, "Signed %s out everywhere.")
 }
 
 type userRemoveCmd struct{ UserRemote }
 
 func (c *userRemoveCmd) Run(ctx context.Context, console *Console) error {
-	return c.delete(ctx, console, "Removed %s.", "users", c.Name)
+	return c.delete(ctx, console, client.Path("users", c.Name), "name", c.Name, "Removed %s.")
 }
 
 type userLinkCmd struct{ Remote }
