@@ -90,7 +90,7 @@ func (v *visit) readersCard(ctx context.Context) (readersCard, query.Summary, er
 	}
 	points := timelinePoints(query.Timeline{Summary: readers.Summary, Interval: query.Minute, Rows: readers.Rows}, model.PageViews)
 	return readersCard{
-		Active: readers.Active, Known: readers.Active > 0 || !readers.Summary.Lags(v.Now),
+		Active: readers.Active, Known: readers.Active > 0 || !readers.Lags(v.Now),
 		Chart: chart.Draw(points, chart.Style{Label: "Views by the minute", Unit: "Views", Bars: true, Spell: number}),
 	}, readers.Summary, nil
 }
@@ -126,7 +126,7 @@ func (v *visit) liveList(thing model.Thing, w window, limit int) list {
 		if err != nil {
 			return nil, query.Summary{}, err
 		}
-		if len(live.Rows) == 0 && live.Summary.Lags(v.Now) {
+		if len(live.Rows) == 0 && live.Lags(v.Now) {
 			return nil, live.Summary, errNotCounted
 		}
 		ranked := make([]query.Row, len(live.Rows))
