@@ -65,7 +65,8 @@ func (b *bench) prepareRequests(s *byline, domain string, batch int) (requests [
 		count int
 		now   = time.Now()
 	)
-	for e := range workload.Newsroom(domain, max(0.05, min(1, b.Scale))).Events(now.Add(-12*time.Hour), now) {
+	// On a host of their own, or their metadata would correct that of the site's history.
+	for e := range workload.Newsroom("live."+domain, max(0.05, min(1, b.Scale))).Events(now.Add(-12*time.Hour), now) {
 		e.Time = blank
 		body = format.AppendEvent(body, &e.Submission)
 		if next.EngagedSecs += e.EngagedSecs; e.Action == model.Pageview {

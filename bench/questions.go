@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,17 +69,17 @@ func (b *bench) measure(ctx context.Context, s system, q question) (m measured, 
 	if _, err := repeat(best, warmUp, func(question, answer) {}); err != nil {
 		return m, err
 	}
-	var checks []func() error // put off, so that counting disturbs no timing
+	var checks []func() (wrong bool) // put off, so that counting disturbs no timing
 	m.timings, err = repeat(best, measuring, func(q question, got answer) {
-		checks = append(checks, func() error { return exact.check(q, got, toleranceOf(s)) })
+		checks = append(checks, func() bool {
+			fault := exact.check(q, got, toleranceOf(s))
+			if fault != nil {
+				b.noteWrong(s, q, fault)
+			}
+			return fault != nil
+		})
 	})
-	for _, check := range checks {
-		if fault := check(); fault != nil {
-			m.wrong = true
-			b.noteWrong(s, q, fault)
-			break
-		}
-	}
+	m.wrong = slices.ContainsFunc(checks, func(check func() bool) bool { return check() })
 	return m, err
 }
 

@@ -33,10 +33,10 @@ func (r *ranker) firstSurvey() *survey {
 	if r.manyKeys() {
 		s.shortest = 8*r.places() + 100
 	}
-	s.length = s.shortest
 	if r.thing == model.Page && !r.narrow() { // a few pages are listed from all grains at once, which have no splits in common
 		s.preferPages()
 	}
+	s.length = min(s.shortest*max(1, len(s.sources())/3), max(s.shortest, longestList)) // each list's cut-off loosens every bound
 	s.recall()
 	return s
 }
