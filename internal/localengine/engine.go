@@ -131,7 +131,7 @@ func (e *Engine) supervise(ctx context.Context) {
 		if time.Since(launched) > maxBackoff {
 			backoff = 0
 		}
-		err := e.process.Kill()
+		err := e.kill(e.process)
 		if err == nil && model.Sleep(ctx, backoff) == nil {
 			err = e.launch(ctx)
 		}
@@ -140,6 +140,15 @@ func (e *Engine) supervise(ctx context.Context) {
 		}
 		launched, backoff = time.Now(), min(max(2*backoff, minBackoff), maxBackoff)
 	}
+}
+
+// kill ends an engine. If its data was deleted, what it wrote since goes too: that can name shards which
+// are gone, and which the next engine would wait for without end.
+func (e *Engine) kill(process daemon.Daemon) error {
+	if err := process.Kill(); err != nil || !e.dataDeleted() {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(e.node.Dir, "data", "nodes"))
 }
 
 // dataDeleted looks for the file that the engine creates only as it starts: a running engine recreates mere folders.

@@ -48,7 +48,7 @@ func (e *Engine) prepare(ctx context.Context, dir string, heapMB int) error {
 		return err
 	}
 	if !reflect.DeepEqual(e.process, last.Process) || e.dataDeleted() || e.node.Answers(ctx) != nil {
-		if err := leftover.Kill(); err != nil {
+		if err := e.kill(leftover); err != nil {
 			return err
 		}
 	}
