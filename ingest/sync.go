@@ -38,11 +38,14 @@ func (s *Syncer) Sync(ctx context.Context, site model.Site) error {
 	if err := log.Drain(ctx, eventlog.Live, site.ID); err != nil {
 		return err
 	}
-	var hurried int64
+	var (
+		hurried int64
+		head    *ledger.Head
+		err     error
+	)
 	for began, engineSeen, engineAsked := time.Now(), time.Now(), time.Now(); ; {
 		reading := time.Now()
-		head, err := ledger.Read(ctx, s.Store, site.ID)
-		if err != nil {
+		if head, err = ledger.Reread(ctx, s.Store, site.ID, head); err != nil {
 			return err
 		}
 		pause := min(max(firstPoll, time.Since(began)/10, 50*time.Since(reading)), slowestPoll)

@@ -8,7 +8,7 @@ import (
 	"byline/internal/model"
 )
 
-// A projection that would not be this many times smaller than a bucket's details is left to them.
+// A projection that would not be this many times smaller than the documents that can stand in for it is left to them.
 const leastShrinkage = 3
 
 // bucket is a stretch of time at one grain.
@@ -61,14 +61,21 @@ func (p *projector) project(cells []cell) error {
 		return int(a.traits - b.traits)
 	})
 	details := slices.Collect(model.Stretches(cells, func(a, b *cell) bool { return a.traits == b.traits && p.articleOf(a) == p.articleOf(b) }))
-	var unwritten []string
+	pages := slices.Collect(model.Stretches(cells, func(a, b *cell) bool { return p.articleOf(a) == p.articleOf(b) }))
+	var leftToPages, leftToDetails []string
 	for _, projection := range layout.Projections {
-		if !projection.Essential && p.grain != layout.Slot && !p.summarise(projection, details) {
-			unwritten = append(unwritten, projection.Kind)
+		switch {
+		case projection.Essential || p.grain == layout.Slot:
+		case projection.Things[0].OfArticle():
+			if !p.summarise(projection, pages) {
+				leftToPages = append(leftToPages, projection.Kind)
+			}
+		case !p.summarise(projection, details):
+			leftToDetails = append(leftToDetails, projection.Kind)
 		}
 	}
 	p.write(p.scope(nil, layout.SiteProjection.Kind), p.sum(cells), nil, layout.SiteProjection.Kind)
-	p.pagesAndDetails(cells, unwritten)
+	p.pagesAndDetails(pages, leftToPages, leftToDetails)
 	return p.err
 }
 
@@ -80,11 +87,12 @@ func (p *projector) scope(standsFor []string, kinds ...string) string {
 
 // pagesAndDetails writes like documents together, so that they lie together in the index.
 // Most pages of a bucket had one kind of reader, and one document is then both their page and their detail.
-func (p *projector) pagesAndDetails(cells []cell, unwritten []string) {
+func (p *projector) pagesAndDetails(pages [][]cell, leftToPages, leftToDetails []string) {
 	pageKind, detailKind := layout.PageProjection.Kind, layout.DetailProjection.Kind
-	pageScope, detailScope, bothScope := p.scope(nil, pageKind), p.scope(unwritten, detailKind), p.scope(unwritten, pageKind, detailKind)
+	pageScope, detailScope := p.scope(leftToPages, pageKind), p.scope(leftToDetails, detailKind)
+	bothScope := p.scope(slices.Concat(leftToPages, leftToDetails), pageKind, detailKind)
 	var mixed, uniform [][]cell
-	for read := range model.Stretches(cells, func(a, b *cell) bool { return p.articleOf(a) == p.articleOf(b) }) {
+	for _, read := range pages {
 		if read[0].traits == read[len(read)-1].traits {
 			uniform = append(uniform, read)
 		} else {
@@ -108,15 +116,16 @@ func (p *projector) pagesAndDetails(cells []cell, unwritten []string) {
 	}
 }
 
-// summarise writes a projection that does not keep the page, and reports whether that was worth it.
-func (p *projector) summarise(projection layout.Projection, details [][]cell) bool {
+// summarise writes a projection that does not keep the page, from the cells of each document that could stand in for it.
+// It reports whether that was worth it.
+func (p *projector) summarise(projection layout.Projection, standIns [][]cell) bool {
 	var (
 		thing   = projection.Things[0]
 		tallies = map[string]*tally{}
 		known   = map[int32][]*tally{} // by article, or by traits
 	)
-	for _, detail := range details {
-		article, traits := p.articleOf(&detail[0]), detail[0].traits
+	for _, cells := range standIns {
+		article, traits := p.articleOf(&cells[0]), cells[0].traits
 		source := traits
 		if thing.OfArticle() {
 			source = article.number
@@ -129,12 +138,12 @@ func (p *projector) summarise(projection layout.Projection, details [][]cell) bo
 				}
 				targets = append(targets, tallies[fields])
 			}
-			if known[source] = targets; len(tallies)*leastShrinkage > len(details) {
+			if known[source] = targets; len(tallies)*leastShrinkage > len(standIns) {
 				return false
 			}
 		}
 		for _, target := range targets {
-			target.add(detail)
+			target.add(cells)
 		}
 	}
 	scope := p.scope(nil, projection.Kind)
@@ -177,10 +186,13 @@ func (p *projector) write(fields string, sum *tally, pageCells []cell, identity 
 	slices.Sort(sum.visitors)
 	visitors := slices.Compact(sum.visitors)
 	count := len(visitors)
+	p.document.begin(p.from, p.day, fields)
+	if count > 1 && identity[0] != layout.DetailProjection.Kind {
+		p.document.number(layout.EstimateField, "", estimate(visitors))
+	}
 	if visitors, p.err = p.thin(visitors); p.err != nil {
 		return
 	}
-	p.document.begin(p.from, p.day, fields)
 	p.document.visitors(visitors, count)
 	if p.splits = p.splits[:0]; pageCells != nil && p.grain != layout.Slot {
 		p.document.heavy(sum.counts, count, p.articleOf(&pageCells[0]).foreign)

@@ -7,7 +7,7 @@ import (
 )
 
 // A finished build of history waits at most this long for others to share its refreshes.
-const longestPatience = 8 * time.Second
+const longestPatience = 30 * time.Second
 
 // queue knows whether any build waits for a turn. While one does, the worker loses no time by putting
 // refreshes off, and each then serves many sites.

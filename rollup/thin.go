@@ -12,31 +12,16 @@ import (
 )
 
 const (
-	// The engine's HyperLogLog has 2^registerBits registers at layout.PrecisionThreshold.
-	registerBits = 14
 	// The smallest ids are read first, and take the sketch out of its sparse mode, where winners collide.
 	smallestKept = 4096
-	maxFullSet   = 1<<registerBits + smallestKept
+	maxFullSet   = registers + smallestKept
 )
-
-// engineHash is how the engine hashes a long before it counts it.
-func engineHash(id int64) uint64 {
-	h := uint64(id)
-	h = (h ^ h>>32) * 0x4cd6944c5cc20b6d
-	h = (h ^ h>>29) * 0xfc12c5b19d3259e9
-	return h ^ h>>32
-}
 
 // thin keeps, in place, the ids that decide the engine's count of any union that holds the set.
 func thin(sorted []int64) []int64 {
-	winners := slices.Repeat([]uint64{1<<64 - 1}, 1<<registerBits)
-	for _, id := range sorted {
-		hash := engineHash(id)
-		winners[hash>>(64-registerBits)] = min(winners[hash>>(64-registerBits)], hash)
-	}
-	kept := sorted[:smallestKept]
+	least, kept := winners(sorted), sorted[:smallestKept]
 	for _, id := range sorted[smallestKept:] {
-		if hash := engineHash(id); winners[hash>>(64-registerBits)] == hash {
+		if hash := engineHash(id); least[registerOf(hash)] == hash {
 			kept = append(kept, id)
 		}
 	}

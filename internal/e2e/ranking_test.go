@@ -92,10 +92,10 @@ func TestRankingsAcrossSites(t *testing.T) {
 			}
 		}
 		for hit := range 3 {
-			read(fmt.Sprintf("https://%s/hit-%d", domain, hit), 4+hit)
+			read(fmt.Sprintf("https://%s/hit-%d", domain, hit), 2)
 		}
-		if read(syndicated, 2); number < 4 {
-			read(nested, 2)
+		if read(syndicated, 1); number < 4 {
+			read(nested, 1)
 		}
 		check(t, s.client().Send(t.Context(), site, events...))
 		s.sync(site)

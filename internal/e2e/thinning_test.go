@@ -60,3 +60,35 @@ func TestThinnedVisitorSetsCountAsFullOnes(t *testing.T) {
 		}
 	}
 }
+
+// A timeline reads each day's stored count, and a day's totals have the engine count. The sizes lie
+// around those at which the engine changes its method.
+func TestStoredVisitorCountsAreTheEngines(t *testing.T) {
+	sizes := []int{1, 2, 40, 2900, 2950, 3000, 3050, 3072, 3073, 3080, 6500, 11_300, 11_700, 0, 85_000}
+	s := startServer(t, time.Date(2026, 6, 10, 12, 0, 0, 0, time.UTC))
+	site := s.addSite("news.example", "UTC", "")
+	var events []naive.Event
+	for date, size := range sizes {
+		for range size {
+			events = append(events, naive.Event{Time: time.Date(2026, 3, 1+date, 9, 0, 0, 0, time.UTC), Visitor: fmt.Sprint(len(events)), URL: "https://news.example/"})
+		}
+	}
+	check(t, s.client().Send(t.Context(), site, events...))
+	s.sync(site)
+	q := naive.Question{Sites: []*naive.Site{site}, Report: "timeline", Interval: "day", From: "2026-03-01", To: "2026-03-15"}
+	days := s.agrees(q).Rows
+	for date, size := range sizes {
+		q.From = fmt.Sprintf("2026-03-%02d", 1+date)
+		q.To = q.From
+		if counted := s.agrees(q).Totals; days[date].Figures != counted {
+			t.Errorf("a day of %d visitors has %+v in a timeline, and %+v in all", size, days[date].Figures, counted)
+		}
+	}
+	var stored struct {
+		Aggregations struct{ Days struct{ Value float64 } }
+	}
+	s.searchDays(layout.SiteProjection, fmt.Sprintf(`{"days": {"value_count": {"field": %q}}}`, layout.EstimateField), &stored)
+	if stored.Aggregations.Days.Value < 11 {
+		t.Errorf("only %v days have a stored count", stored.Aggregations.Days.Value)
+	}
+}

@@ -39,7 +39,10 @@ func (t *Turns) Asked(customerID string) {
 // Do runs a piece of a customer's work. While others are asking, its heavy searches and writes
 // take turns on half the cores. Each turn is followed by as long a rest, for the refreshes and merges that it causes.
 func (t *Turns) Do(ctx context.Context, customerID string, heavy bool, work func() error) error {
-	if turns := t.of(customerID); heavy && turns != nil {
+	if !heavy {
+		return work()
+	}
+	if turns := t.of(customerID); turns != nil {
 		if err := turns.Acquire(ctx, 1); err != nil {
 			return err
 		}

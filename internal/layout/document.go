@@ -9,8 +9,10 @@ const (
 	DayField          = "day"
 	VisitorsField     = "visitors"
 	VisitorCountField = "visitor_count"
-	PubDateField      = "metas.pub_date"
-	PageTypeField     = "metas.page_type"
+	// EstimateField is the engine's count of a document's own visitors. Details and single visitors have none.
+	EstimateField = "visitor_estimate"
+	PubDateField  = "metas.pub_date"
+	PageTypeField = "metas.page_type"
 )
 
 // Field returns the field that holds a thing's keys.
@@ -60,7 +62,7 @@ func MetricField(split string, metric model.Metric) string {
 
 // MinHeavy is the least value of a metric at which an hour's or a day's page document also indexes it
 // under HeavyField, so that rankings can skip the long tail. Most documents are below it.
-var MinHeavy = map[model.Metric]int64{model.PageViews: 3, model.Visitors: 3, model.EngagedSecs: 120, model.Conversions: 1}
+var MinHeavy = map[model.Metric]int64{model.PageViews: 2, model.Visitors: 2, model.EngagedSecs: 120, model.Conversions: 1}
 
 // AlwaysHeavy is under each HeavyField of a page outside its site's domains. So a ranking across sites
 // skips a page's documents only on the sites that it belongs to.

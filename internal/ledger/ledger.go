@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/zeebo/xxh3"
+
 	"byline/internal/model"
 	"byline/internal/store"
 )
@@ -63,6 +65,8 @@ type Head struct {
 	Generations map[string]*Progress `json:"generations,omitempty"`
 	// Retired generations no longer follow the archive, and their documents are still to be deleted.
 	Retired []model.Generation `json:"retired,omitempty"`
+
+	digest xxh3.Uint128 // of the stored row
 }
 
 // StretchDays is how many days share an entry of Busiest, which is under the first of them.
@@ -85,11 +89,20 @@ type BlockID struct {
 
 // Read returns a site's head, which is empty if nothing was ever written.
 func Read(ctx context.Context, s store.Store, siteID string) (*Head, error) {
+	return Reread(ctx, s, siteID, nil)
+}
+
+// Reread is Read, but spares parsing the head if it is still an earlier one, which may be nil.
+func Reread(ctx context.Context, s store.Store, siteID string, earlier *Head) (*Head, error) {
 	version, rows, err := s.Load(ctx, Partition(siteID), HeadKey)
 	if err != nil {
 		return nil, err
 	}
-	head := &Head{Version: version, Generations: map[string]*Progress{}, Busiest: map[model.Day]int{}}
+	digest := xxh3.Hash128(rows[0])
+	if earlier != nil && earlier.Version == version && earlier.digest == digest {
+		return earlier, nil
+	}
+	head := &Head{Version: version, Generations: map[string]*Progress{}, Busiest: map[model.Day]int{}, digest: digest}
 	if rows[0] != nil {
 		if err := json.Unmarshal(rows[0], head); err != nil {
 			return nil, fmt.Errorf("the ledger of site %s is damaged: %w", siteID, err)
@@ -144,7 +157,7 @@ func (w *Writer) Fenced() bool { return w.fenced.Load() }
 
 // Confirm returns nil if no other writer had taken over when it was called.
 func (w *Writer) Confirm(ctx context.Context) error {
-	head, err := Read(ctx, w.Store, w.SiteID)
+	head, err := Reread(ctx, w.Store, w.SiteID, w.Head())
 	if err == nil && head.Epoch != w.Head().Epoch {
 		w.fenced.Store(true)
 		return ErrFenced
@@ -184,6 +197,7 @@ func (w *Writer) Update(ctx context.Context, change func(*Tx) error) error {
 		w.fenced.Store(true)
 		return fmt.Errorf("%w: %w", ErrFenced, err)
 	}
+	draft.digest = xxh3.Hash128(tx.Rows[HeadKey])
 	w.head.Store(&draft)
 	return nil
 }

@@ -7,6 +7,15 @@ import (
 
 func sum(field string) object { return object{"sum": object{"field": field}} }
 
+// sums returns the figures that add up.
+func sums() object {
+	return object{
+		"views":       sum(layout.MetricField(layout.AllReaders, model.PageViews)),
+		"secs":        sum(layout.MetricField(layout.AllReaders, model.EngagedSecs)),
+		"conversions": sum(layout.MetricField(layout.AllReaders, model.Conversions)),
+	}
+}
+
 // withFigures adds to a bucket aggregation what reply.figures reads.
 func withFigures(aggregation object) object { return withFiguresOfAtMost(unbounded, aggregation) }
 
@@ -14,12 +23,9 @@ func withFigures(aggregation object) object { return withFiguresOfAtMost(unbound
 // gives the same count while it is at most half full.
 func withFiguresOfAtMost(visitors int64, aggregation object) object {
 	precision := min(2*min(visitors, layout.PrecisionThreshold), layout.PrecisionThreshold)
-	aggregation["aggs"] = object{
-		"views":       sum(layout.MetricField(layout.AllReaders, model.PageViews)),
-		"secs":        sum(layout.MetricField(layout.AllReaders, model.EngagedSecs)),
-		"conversions": sum(layout.MetricField(layout.AllReaders, model.Conversions)),
-		"visitors":    object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}},
-	}
+	figures := sums()
+	figures["visitors"] = object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}}
+	aggregation["aggs"] = figures
 	return aggregation
 }
 

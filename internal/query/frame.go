@@ -20,10 +20,9 @@ const headsAtOnce = 16
 // siteFrame is what one site's ledger says about a question's range.
 type siteFrame struct {
 	model.Site
-	head      *ledger.Head
-	progress  *ledger.Progress
-	calendar  model.Calendar
-	retention ledger.Retention
+	head     *ledger.Head
+	progress *ledger.Progress
+	calendar model.Calendar
 	span
 	published span
 
@@ -54,10 +53,6 @@ func (s *Service) frame(ctx context.Context, q Question, anchor int64) ([]*siteF
 	if err != nil {
 		return nil, err
 	}
-	view, err := s.Catalog.View(ctx)
-	if err != nil {
-		return nil, err
-	}
 	frames := make([]*siteFrame, len(sites))
 	var reads errgroup.Group
 	reads.SetLimit(headsAtOnce)
@@ -73,7 +68,7 @@ func (s *Service) frame(ctx context.Context, q Question, anchor int64) ([]*siteF
 	// All sites widen an instant to the same grain: the finest that each of them still has.
 	var kept ledger.Edges
 	for _, f := range frames {
-		kept, f.retention = kept.Max(f.progress.Sealed), s.Retention(view, f.Site)
+		kept = kept.Max(f.progress.Sealed)
 	}
 	for _, f := range frames {
 		if err := f.place(q, anchor, kept, customer.FirstKeptDay(s.Clock().UnixMilli())); err != nil {
@@ -95,9 +90,11 @@ func (s *Service) read(ctx context.Context, site model.Site) (f *siteFrame, err 
 		f.completeThrough = min(f.completeThrough, now.Add(-backlog.Age).UnixMilli())
 		f.settling = f.settling || lane == eventlog.Backfill && backlog.Records > 0
 	}
-	if f.head, err = ledger.Read(ctx, s.Store, site.ID); err != nil {
+	earlier, _ := s.heads.Get(site.ID)
+	if f.head, err = ledger.Reread(ctx, s.Store, site.ID, earlier); err != nil {
 		return nil, err
 	}
+	s.heads.Add(site.ID, f.head)
 	f.calendar = site.Calendar()
 	if f.progress = f.head.Generations[site.Serving]; f.progress == nil {
 		if f.head.Blocks > 0 {

@@ -26,6 +26,7 @@ const (
 	// An export may take this many times as long as a report.
 	exportPatience  = 20
 	rememberedHints = 4096
+	rememberedHeads = 2048
 )
 
 // Config is what a service works with.
@@ -50,12 +51,14 @@ type Service struct {
 	gate   gate
 	shared shared
 	hints  *lru.Cache[uint64, hint]
+	heads  *lru.Cache[string, *ledger.Head] // by site, as last read
 }
 
 // NewService returns a service.
 func NewService(config Config) *Service {
 	hints, _ := lru.New[uint64, hint](rememberedHints) // fails only for a size below 1
-	return &Service{Config: config, gate: newGate(config.Budget.Slots), hints: hints}
+	heads, _ := lru.New[string, *ledger.Head](rememberedHeads)
+	return &Service{Config: config, gate: newGate(config.Budget.Slots), hints: hints, heads: heads}
 }
 
 // asking is one question on its way to an answer.

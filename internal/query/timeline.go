@@ -9,9 +9,6 @@ import (
 	"byline/internal/model"
 )
 
-// Each bucket's visitors take 16 KB in the engine, in each shard.
-const pointsPerRound, periodsPerRound = 1500, 16
-
 // Timeline gives the figures over time.
 func (s *Service) Timeline(ctx context.Context, q Question) (*Timeline, error) {
 	return answer(ctx, s, q, "timeline", func(a *asking, summary Summary) (*Timeline, error) {
@@ -44,8 +41,8 @@ func (a *asking) axis(summary Summary) (*axis, error) {
 	if x.interval == "" {
 		x.interval = a.suitableInterval(summary.To.Sub(summary.From))
 	}
-	if err := a.kept(x.interval); err != nil {
-		return nil, err
+	if f := a.expired(x.interval); f != nil {
+		return nil, a.pastRetention(f, x.interval)
 	}
 	calendar := a.frames[0].calendar
 	start, end := summary.From.UnixMilli(), summary.To.UnixMilli()
@@ -91,27 +88,35 @@ func (a *asking) days(interval Interval) (start, end int64, next func(int64) int
 func (a *asking) suitableInterval(length time.Duration) Interval {
 	const day = 24 * time.Hour
 	for i, longest := range []time.Duration{2 * time.Hour, 12 * time.Hour, 3*day + time.Hour, 190 * day, 1100 * day} {
-		if length <= longest+time.Second && a.kept(Intervals[i]) == nil {
+		if length <= longest+time.Second && a.expired(Intervals[i]) == nil {
 			return Intervals[i]
 		}
 	}
 	return Month
 }
 
-// kept fails if the documents that an interval needs have expired.
-func (a *asking) kept(interval Interval) error {
+// expired returns a site that no longer has the documents that an interval needs, or nil.
+func (a *asking) expired(interval Interval) *siteFrame {
 	for _, f := range a.frames {
-		sealed, retention := f.progress.Sealed, f.retention
-		switch {
-		case interval == Minute && f.from < sealed.RawFrom:
-			return model.Errorf(model.Invalid, "the interval minute needs raw documents, whose retention is %d hours (from %s): use a longer interval",
-				retention.Raw.Milliseconds()/model.HourMillis, stamp(f.calendar, sealed.RawFrom))
-		case (interval == FiveMinutes || interval == Hour) && f.from < sealed.SlotsFrom:
-			return model.Errorf(model.Invalid, "the interval %s needs 5-minute documents, whose retention is %d days (from %s): use day, week or month",
-				interval, retention.Slots.Milliseconds()/model.DayMillis, stamp(f.calendar, sealed.SlotsFrom))
+		if interval == Minute && f.from < f.progress.Sealed.RawFrom || (interval == FiveMinutes || interval == Hour) && f.from < f.progress.Sealed.SlotsFrom {
+			return f
 		}
 	}
 	return nil
+}
+
+func (a *asking) pastRetention(f *siteFrame, interval Interval) error {
+	view, err := a.Catalog.View(a.ctx)
+	if err != nil {
+		return err
+	}
+	sealed, retention := f.progress.Sealed, a.Retention(view, f.Site)
+	if interval == Minute {
+		return model.Errorf(model.Invalid, "the interval minute needs raw documents, whose retention is %d hours (from %s): use a longer interval",
+			retention.Raw.Milliseconds()/model.HourMillis, stamp(f.calendar, sealed.RawFrom))
+	}
+	return model.Errorf(model.Invalid, "the interval %s needs 5-minute documents, whose retention is %d days (from %s): use day, week or month",
+		interval, retention.Slots.Milliseconds()/model.DayMillis, stamp(f.calendar, sealed.SlotsFrom))
 }
 
 // instant returns an edge as a time on a site's clock.
@@ -136,45 +141,4 @@ func (x *axis) buckets(edges []int64) object {
 		ranges[i] = object{"key": "", "from": edges[i], "to": edges[i+1]}
 	}
 	return object{"range": object{"field": x.field, "ranges": ranges}}
-}
-
-func (x *axis) points(into *[]Point) task {
-	return func(ask ask) error {
-		points := make([]Point, len(x.edges)-1)
-		for i := range points {
-			points[i].Time = x.frames[0].calendar.Time(x.instant(x.frames[0], x.edges[i]))
-		}
-		for first := 0; first < len(points); {
-			var searches []*search
-			for start := first; first < len(points) && first-start < pointsPerRound && len(searches) < periodsPerRound; {
-				edges := x.periodFrom(first)
-				first, searches = first+len(edges)-1, append(searches, &search{
-					step: "timeline", selection: x.filters.selecting(x.partsOf(edges), nil),
-					aggregation: withFigures(x.buckets(edges)),
-				})
-			}
-			if !ask(searches) {
-				return errStopped
-			}
-			for _, s := range searches {
-				for _, bucket := range s.reply.buckets() {
-					at, _ := slices.BinarySearch(x.edges, bucket.number("from"))
-					points[at].Figures = bucket.figures()
-				}
-			}
-		}
-		*into = points
-		return nil
-	}
-}
-
-// periodFrom returns the edges of a bucket, and of the later ones that begin in the same index.
-// Every shard that is asked answers for every bucket, so each is asked for its own.
-func (x *axis) periodFrom(first int) []int64 {
-	periodOf := func(edge int64) layout.Period { return layout.PeriodOf(x.grains[0], edge, model.Day(edge)) }
-	last, period := first+1, periodOf(x.edges[first])
-	for last < len(x.edges)-1 && periodOf(x.edges[last]) == period {
-		last++
-	}
-	return x.edges[first : last+1]
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -85,6 +86,9 @@ func (n Node) command(environment, version string) []string {
 		"-Dopensearch.path.home=" + home,
 		"-Dopensearch.path.conf=" + filepath.Join(n.Dir, "config"),
 		"-Dopensearch.distribution.type=tar",
+	}
+	if runtime.GOOS == "linux" { // Java refuses the flag elsewhere
+		args = append(args, "-XX:+UseTransparentHugePages")
 	}
 	// The engine's sandbox, which confines it to its own folders.
 	if strings.HasPrefix(version, "2.") {
