@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -53,17 +54,10 @@ func (b *bench) measure(ctx context.Context, s system, q question) (m measured, 
 		}
 		return t, nil
 	}
-	// Ways are compared over the same range, on their second run.
-	best, least := 0, time.Duration(0)
-	for way := 0; len(s.ways(q)) > 1 && way < len(s.ways(q)); way++ {
-		var took time.Duration
-		for range 2 {
-			if _, took, err = s.ways(q)[way](ctx); err != nil {
-				return m, fmt.Errorf("%s, %s: %w", s.name(), q, err)
-			}
-		}
-		if way == 0 || took < least {
-			best, least = way, took
+	best := 0
+	if len(s.ways(q)) > 1 {
+		if best, _, _, err = fastest(ctx, s, q); err != nil {
+			return m, err
 		}
 	}
 	if _, err := repeat(best, warmUp, func(question, answer) {}); err != nil {
@@ -81,6 +75,21 @@ func (b *bench) measure(ctx context.Context, s system, q question) (m measured, 
 	})
 	m.wrong = slices.ContainsFunc(checks, func(check func() bool) bool { return check() })
 	return m, err
+}
+
+// fastest compares a system's ways over the same range, on their second run.
+func fastest(ctx context.Context, s system, q question) (best int, got answer, least time.Duration, err error) {
+	for way, ask := range s.ways(q) {
+		_, _, first := ask(ctx)
+		second, took, err := ask(ctx)
+		if err = cmp.Or(first, err); err != nil {
+			return 0, got, 0, fmt.Errorf("%s, %s: %w", s.name(), q, err)
+		}
+		if way == 0 || took < least {
+			best, got, least = way, second, took
+		}
+	}
+	return best, got, least, nil
 }
 
 // compare times questions on Byline and its peers, and prints one table.

@@ -52,7 +52,11 @@ func (s sql) source(q question, groups ...string) source {
 		conditions = append(conditions, "site = "+quoted(q.data.Domains[q.site]))
 	}
 	for thing, keys := range q.filters {
-		conditions = append(conditions, thing+" IN ("+quoted(keys...)+")")
+		if multiValued(thing) {
+			conditions = append(conditions, "hasAny("+thing+"s, ["+quoted(keys...)+"])")
+		} else {
+			conditions = append(conditions, thing+" IN ("+quoted(keys...)+")")
+		}
 	}
 	table, visitors, key := "events", "uniq(visitor)", keyOf
 	needed := append(slices.Collect(maps.Keys(q.filters)), groups...)

@@ -11,7 +11,7 @@ import (
 	"byline/internal/naive"
 )
 
-const worstListed = 8
+const worstListed = 5
 
 func (b *bench) sweepChosen(ctx context.Context) error {
 	for _, name := range b.Sweep {
@@ -19,7 +19,12 @@ func (b *bench) sweepChosen(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := b.sweep(ctx, d); err != nil {
+		if len(d.Domains) == 1 {
+			err = b.sweep(ctx, d, d.Name, 0, 30)
+		} else if err = b.sweep(ctx, d, d.Name+", the largest site", 0, 365); err == nil {
+			err = b.sweep(ctx, d, d.Name+", all sites", allSites, 365)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -61,17 +66,18 @@ func everyQuestion(exact *counter, site, days int) (questions []question) {
 	return questions
 }
 
-// sweep asks every question once over the longest range, and then times the slowest with more care.
-func (b *bench) sweep(ctx context.Context, d *dataset) error {
+// sweep asks every question once, and then times the slowest with more care.
+func (b *bench) sweep(ctx context.Context, d *dataset, title string, site, days int) error {
 	exact, err := d.counter()
 	if err != nil {
 		return err
 	}
-	questions := everyQuestion(exact, 0, 30)
-	if len(d.Domains) > 1 {
-		questions = append(everyQuestion(exact, 0, 365), everyQuestion(exact, allSites, 365)...)
+	peers, err := b.peers(ctx, d)
+	if err != nil {
+		return err
 	}
-	log.Printf("sweeping %d questions on %s", len(questions), d.Name)
+	questions := everyQuestion(exact, site, days)
+	log.Printf("sweeping %d questions on %s", len(questions), title)
 	type timed struct {
 		question
 		took time.Duration
@@ -103,7 +109,7 @@ func (b *bench) sweep(ctx context.Context, d *dataset) error {
 		return fmt.Errorf("no question on %s was answered", d.Name)
 	}
 	slices.SortFunc(slowest, func(a, b timed) int { return cmp.Compare(b.took, a.took) })
-	rows := [][]string{{"Question", "First time", "Again, over HTTP", "With the CLI"}}
+	rows := [][]string{{"Question", "First time", "Again, over HTTP", "With the CLI", "ClickHouse"}}
 	for _, q := range slowest[:min(worstListed, len(slowest))] {
 		cells := []string{q.String(), millis(q.took)}
 		for turn, ask := range []func(question) way{b.byline.overHTTP, b.byline.byCommand} {
@@ -113,9 +119,17 @@ func (b *bench) sweep(ctx context.Context, d *dataset) error {
 			}
 			cells = append(cells, m.String())
 		}
-		rows = append(rows, cells)
+		theirs := "not asked"
+		if b.wants("clickhouse") && q.pubFrom.IsZero() { // its table has no dates of publication
+			_, got, took, err := fastest(ctx, peers[0], q.question)
+			if err != nil {
+				return err
+			}
+			theirs = measured{timings{took}, exact.check(q.question, got, toleranceOf(peers[0])) != nil}.String()
+		}
+		rows = append(rows, append(cells, theirs))
 	}
-	b.report.table(d.Name+": the worst questions", rows)
+	b.report.table(title+": the worst questions", rows)
 	b.report.text("Of %d questions, %d took more than 1 s, %d failed and %d were wrong. The median is %s, and p95 %s.",
 		len(questions), slow, failed, wrong, millis(all.median()), millis(all.percentile(95)))
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -134,11 +133,11 @@ func (s *Site) imagine(ctx context.Context, progress *ledger.Progress, day model
 func (s *Site) DiscardDamaged(ctx context.Context, calendar model.Calendar, day model.Day) (discarded []string, err error) {
 	defer s.rouse()
 	for number := model.UTCDay(calendar.Start(day)); number <= model.UTCDay(calendar.Start(day+1)-1) && err == nil; number++ {
-		err = s.archive.DiscardDamaged(ctx, number, func(tx *ledger.Tx, block archive.Block) {
-			discarded = append(discarded, fmt.Sprintf("block %s, on %s, which held %d events", archive.BlockRef("", block.BlockID).Key, number, block.Events))
+		err = s.archive.DiscardDamaged(ctx, number, func(tx *ledger.Tx, what string, events archive.Span) {
+			discarded = append(discarded, what)
 			for _, progress := range tx.Generations {
 				local := progress.Calendar()
-				slots := ledger.SlotsOf(local.Start(local.DayOf(block.First)), local.Start(local.DayOf(block.Last)+1))
+				slots := ledger.SlotsOf(local.Start(local.DayOf(events.First)), local.Start(local.DayOf(events.Last)+1))
 				progress.Mark(tx.Version, ledger.Dirt{Slots: slots, Raw: slots, Missing: true, Suspect: true})
 			}
 		})

@@ -69,15 +69,9 @@ func Open(s store.Store, box vault.Box, siteID string) *Archive {
 
 func dayKey(day model.Day) string { return "day/" + day.String() }
 
-// Days lists the days that have events, in order.
-func (a *Archive) Days(ctx context.Context) ([]Day, error) {
-	var days []Day
-	err := a.eachDay(ctx, 0, lastDay, func(day Day) { days = append(days, day) })
-	for i := 0; i < len(days) && err == nil; i++ {
-		if len(days[i].Shelves) > 0 {
-			days[i], _, err = a.Day(ctx, days[i].Day)
-		}
-	}
+// Days lists the days that have events, in order, without the entries on their shelves.
+func (a *Archive) Days(ctx context.Context) (days []Day, err error) {
+	err = a.eachDay(ctx, 0, lastDay, func(day Day) { days = append(days, day) })
 	return days, err
 }
 
@@ -148,6 +142,11 @@ func BlockRef(siteID string, id ledger.BlockID) store.Ref {
 		Partition: fmt.Sprintf("%s/blocks/%010d", siteID, id.Number/blocksPerPartition),
 		Key:       fmt.Sprintf("%012d.%d", id.Number, id.Epoch),
 	}
+}
+
+func blockID(key string) (id ledger.BlockID, err error) {
+	_, err = fmt.Sscanf(key, "%d.%d", &id.Number, &id.Epoch)
+	return id, err
 }
 
 // load passes each block's events to visit, which may keep them but not the slice.

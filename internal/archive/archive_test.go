@@ -145,18 +145,47 @@ func TestIdenticalLinesOfAFileStayApartAndMatchItsCopy(t *testing.T) {
 	}
 }
 
-func TestALargeDayKeepsASmallRow(t *testing.T) {
-	const blocks = 3 * blocksPerShelf
-	s := newStore(t)
-	w := take(t, s)
+func addBlocks(t *testing.T, w *Writer, blocks int64) {
 	check(t, w.change(t.Context(), func(c *change) error {
 		day := Day{Day: someDay, Origins: map[string]Span{}}
-		for i := range int64(blocks) {
+		for i := range blocks {
 			day.Blocks = append(day.Blocks, c.encode([]model.Event{event(midnight+i, 1, uint64(1+i))})...)
 			day.Blocks[i].Events = smallBlockEvents // so that it is left unmerged
 		}
 		return c.put(day)
 	}))
+}
+
+func TestALostListOfBlocksIsMadeAnew(t *testing.T) {
+	const blocks = 3 * blocksPerShelf
+	s := newStore(t)
+	w := take(t, s)
+	check(t, add(t, w, event(midnight-1, 1, 1)))
+	addBlocks(t, w, blocks)
+	row, _, err := w.row(t.Context(), someDay)
+	check(t, err)
+	lost := []store.Row{{Ref: BlockRef("site", row.Shelves[1])}, {Ref: BlockRef("site", ledger.BlockID{Number: 7, Epoch: 1})}}
+	check(t, s.Write(t.Context(), w.ledger.Stamp(), lost))
+	w = take(t, s)
+	if _, _, err := w.Day(t.Context(), someDay); !IsDamage(err) {
+		t.Fatalf("got %v", err)
+	}
+	var discarded []string
+	check(t, w.DiscardDamaged(t.Context(), someDay, func(_ *ledger.Tx, what string, _ Span) { discarded = append(discarded, what) }))
+	if len(discarded) != 1 || !strings.Contains(discarded[0], "lacks 1 of them") {
+		t.Errorf("discarded %q", discarded)
+	}
+	check(t, w.Sweep(t.Context()))
+	if events, rows := len(read(t, s, midnight, midnight+model.DayMillis)), storedRows(t, w); events != blocks-1 || rows != blocks+2 {
+		t.Errorf("there are %d events in %d rows", events, rows)
+	}
+}
+
+func TestALargeDayKeepsASmallRow(t *testing.T) {
+	const blocks = 3 * blocksPerShelf
+	s := newStore(t)
+	w := take(t, s)
+	addBlocks(t, w, blocks)
 	check(t, add(t, w, event(midnight+blocks, 1, 1<<40)))
 	row, _, err := w.row(t.Context(), someDay)
 	if check(t, err); len(row.Shelves) != 2 || len(row.Blocks) != blocksPerShelf+1 {

@@ -71,7 +71,11 @@ func (a *Archive) copyDay(ctx context.Context, number model.Day, to Copier) (eve
 		copied  = map[Block]bool{}
 	)
 	for first := true; first || len(missing) > 0; first = false {
-		if day, _, err = a.Day(ctx, number); err != nil {
+		if day, _, err = a.Day(ctx, number); IsDamage(err) {
+			to.Damaged(err)
+			day, _, err = a.relist(ctx, number)
+		}
+		if err != nil {
 			return 0, err
 		}
 		for _, block := range missing {

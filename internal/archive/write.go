@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
@@ -36,8 +35,7 @@ func NewWriter(ctx context.Context, l *ledger.Writer, box vault.Box) (*Writer, e
 		first := BlockRef(w.siteID, ledger.BlockID{Number: next})
 		var orphans []store.Row
 		err := w.store.Scan(ctx, store.Range{Partition: first.Partition, From: first.Key}, func(key string, _ []byte) error {
-			var id ledger.BlockID
-			_, err := fmt.Sscanf(key, "%d.%d", &id.Number, &id.Epoch)
+			id, err := blockID(key)
 			if id.Epoch < l.Head().Epoch {
 				orphans = append(orphans, store.Row{Ref: BlockRef(w.siteID, id)})
 			}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/pem"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -114,5 +115,37 @@ func TestSearchOverTLS(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "wrong-secret") {
 			t.Errorf("the start should fail, naming %q and no secret: got %v", cause, err)
 		}
+	}
+}
+
+func TestAQuestionThatFindsNoSlotIsToldToComeBack(t *testing.T) {
+	var stalling atomic.Bool
+	stalled := make(chan struct{}, 1)
+	proxy := engineProxy(t, func(r *http.Request) int {
+		if stalling.Load() && strings.HasSuffix(r.URL.Path, "_msearch") {
+			stalled <- struct{}{}
+			_, _ = io.Copy(io.Discard, r.Body) // so that the server notices its client leave
+			<-r.Context().Done()
+		}
+		return 0
+	})
+	proxy.Start()
+	now := time.Date(2026, 6, 10, 12, 0, 0, 0, time.UTC)
+	s := startServer(t, now, apptest.With(func(config *app.Config) { config.Search, config.QuerySlots = []string{proxy.URL}, 1 }))
+	site := s.addSite("news.example", "UTC", "")
+	check(t, s.client().Send(t.Context(), site, naive.Event{Time: now.Add(-time.Hour), URL: "https://news.example/"}))
+	s.sync(site)
+	ask := func(thing string) (*http.Response, error) {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+"/api/v1/sites/news.example/top/"+thing+"?explain=true", nil)
+		request.Header.Set("Authorization", "Bearer "+s.AdminToken)
+		return http.DefaultClient.Do(request)
+	}
+	stalling.Store(true)
+	go ask("page") //nolint:errcheck,bodyclose // it ends with the test
+	<-stalled
+	refused := must(ask("author"))(t)
+	defer refused.Body.Close()
+	if refused.StatusCode != http.StatusTooManyRequests || refused.Header.Get("Retry-After") == "" {
+		t.Errorf("got %s, with Retry-After %q", refused.Status, refused.Header.Get("Retry-After"))
 	}
 }

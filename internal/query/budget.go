@@ -54,7 +54,6 @@ func (a *asking) admit(documents float64) (err error) {
 		return model.Errorf(model.Invalid, "this question would read about %.0f million documents, and --query-max-documents allows %.0f million: "+
 			"shorten the range, use whole days and a longer interval, or combine fewer kinds of filter", documents/1e6, float64(a.Budget.MaxDocuments)/1e6)
 	}
-	a.Turns.Asked(a.frames[0].CustomerID)
 	turn := &turn{heavy: documents > heavyDocuments || a.All || a.offset+a.Limit > 1000}
 	if err := a.gate.enter(a.ctx, a.frames[0].CustomerID, turn); err != nil {
 		return err

@@ -21,15 +21,15 @@ const (
 // share and one thread of the engine, so that the others' questions find a free one.
 type gate struct {
 	slots     int
+	turns     *fair.Turns
 	lock      sync.Mutex
 	taken     int
 	customers map[string]*asker
 }
 
 type asker struct {
-	taken  int
-	queue  []*turn
-	latest time.Time
+	taken int
+	queue []*turn
 }
 
 type turn struct {
@@ -39,10 +39,13 @@ type turn struct {
 	begun         chan struct{}
 }
 
-func newGate(slots int) gate { return gate{slots: slots, customers: map[string]*asker{}} }
+func newGate(slots int, turns *fair.Turns) gate {
+	return gate{slots: slots, turns: turns, customers: map[string]*asker{}}
+}
 
 func (g *gate) enter(ctx context.Context, customerID string, t *turn) error {
 	busy := model.Errorf(model.Busy, "this customer has too many questions running: ask fewer at once, or raise --query-slots")
+	g.turns.Asked(customerID)
 	g.lock.Lock()
 	if g.customers[customerID] == nil {
 		g.customers[customerID] = &asker{}
@@ -52,7 +55,7 @@ func (g *gate) enter(ctx context.Context, customerID string, t *turn) error {
 		g.lock.Unlock()
 		return busy
 	}
-	t.asker.queue, t.asker.latest = append(t.asker.queue, t), time.Now()
+	t.asker.queue = append(t.asker.queue, t)
 	g.grant()
 	g.lock.Unlock()
 
@@ -77,14 +80,12 @@ func (g *gate) leave(t *turn) {
 
 // grant starts the questions that fit. A customer with none running may go over the total, up to twice it.
 func (g *gate) grant() {
-	maps.DeleteFunc(g.customers, func(_ string, c *asker) bool {
-		return c.taken == 0 && len(c.queue) == 0 && time.Since(c.latest) > fair.AskingFor
-	})
-	share := max(1, g.slots/max(1, len(g.customers)))
-	for _, c := range g.customers {
+	maps.DeleteFunc(g.customers, func(_ string, c *asker) bool { return c.taken == 0 && len(c.queue) == 0 })
+	for customerID, c := range g.customers {
 		for len(c.queue) > 0 && g.taken < 2*g.slots {
-			next, slots := c.queue[0], 1
-			gentle := next.heavy && len(g.customers) > 1
+			others := max(g.turns.Others(customerID), len(g.customers)-1) // an export may outlast its asking
+			next, slots, share := c.queue[0], 1, max(1, g.slots/(1+others))
+			gentle := next.heavy && others > 0
 			if gentle {
 				slots = share
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"testing"
 
+	"byline/internal/fair"
 	"byline/internal/model"
 )
 
@@ -21,7 +22,7 @@ func begins(t *testing.T, g *gate, customer string, wanted *turn) bool {
 }
 
 func TestACustomerAloneHasEverySlotAndThenSharesThem(t *testing.T) {
-	g := newGate(4)
+	g := newGate(4, &fair.Turns{})
 	busy := []*turn{{heavy: true}, {heavy: true}, {heavy: true}, {heavy: true}}
 	for _, running := range busy {
 		if !begins(t, &g, "noisy", running) || running.gentle {
@@ -44,7 +45,7 @@ func TestACustomerAloneHasEverySlotAndThenSharesThem(t *testing.T) {
 }
 
 func TestAFullQueueIsBusy(t *testing.T) {
-	g := newGate(1)
+	g := newGate(1, &fair.Turns{})
 	g.customers["noisy"] = &asker{taken: 1, queue: make([]*turn, maxQueued)}
 	if err := g.enter(t.Context(), "noisy", &turn{}); model.CodeOf(err) != model.Busy {
 		t.Fatalf("got %v", err)

@@ -10,17 +10,15 @@ import (
 	"byline/internal/model"
 )
 
-const (
-	// Each key's visitors take 16 KB in the engine, in each shard.
-	keysPerSearch, searchesPerRound = 1000, 2
-	unbounded                       = math.MaxInt64
-)
+const unbounded = math.MaxInt64
 
 // candidate is a key whose metric lies within bounds.
 type candidate struct {
 	key          string
-	lower, upper int64
-	exists       bool // is known to have an event
+	lower, upper int64 // upper is negative if the key has no event
+	likely       int64 // steers the search, and proves nothing
+	exists       bool  // is known to have an event
+	loose        bool  // some of its documents were not added up
 }
 
 func (c candidate) settled() bool { return c.exists && c.lower == c.upper }
@@ -40,8 +38,9 @@ type ranker struct {
 	thing         model.Thing
 	metric        model.Metric
 	offset, limit int
-	counted       map[string]*Figures // nil for a key with no events
-	mostVisitors  map[string]int64    // where a survey has found a bound
+	known         map[string]candidate // from exact sums and counts
+	counted       map[string]*Figures
+	mostVisitors  map[string]int64 // where a survey has found a bound
 	// inCompany is set if other searches read the same documents. Counts then share their pass.
 	inCompany bool
 
@@ -52,7 +51,7 @@ type ranker struct {
 func (a *asking) ranker(thing model.Thing, offset, limit int) *ranker {
 	return &ranker{
 		asking: a, thing: thing, metric: cmp.Or(a.Sort, model.PageViews), offset: offset, limit: limit,
-		counted: map[string]*Figures{}, mostVisitors: map[string]int64{}, rows: []Row{}, inCompany: a.narrow(),
+		known: map[string]candidate{}, counted: map[string]*Figures{}, mostVisitors: map[string]int64{}, rows: []Row{}, inCompany: a.narrow(),
 	}
 }
 
@@ -65,129 +64,101 @@ func (r *ranker) rank(ask ask) error {
 		if err != nil {
 			return err
 		}
-		if candidates, err = r.settle(ask, candidates, unseen); err != nil {
+		candidates, proven, err := r.settle(ask, candidates, unseen, survey.worthSumming())
+		if err != nil {
 			return err
 		}
-		if r.proven(candidates, unseen) {
-			survey.remember(candidates)
+		if proven {
+			survey.remember(r.lastPlace(candidates))
 			r.more = len(candidates) >= r.places()
 			for _, c := range candidates[min(r.offset, len(candidates)):min(r.offset+r.limit, len(candidates))] {
 				r.rows = append(r.rows, Row{Key: c.key, Figures: *r.counted[c.key]})
 			}
 			return nil
 		}
-		survey.widen(candidates, unseen)
+		survey.widen(r.lastPlace(candidates), unseen)
 	}
 }
 
-// proven reports whether the key that was not listed, at its best, would come after the last place.
-func (r *ranker) proven(sorted []candidate, unseen *candidate) bool {
-	return unseen == nil || len(sorted) >= r.places() && byPromise(sorted[r.places()-1], *unseen) < 0
-}
-
-// settle counts candidates until those in the leading places are exact, or until that cannot be a proof.
-func (r *ranker) settle(ask ask, candidates []candidate, unseen *candidate) ([]candidate, error) {
-	for spare := min(r.limit/2, keysPerSearch) + 4; ; spare *= 2 {
-		candidates = slices.DeleteFunc(candidates, func(c candidate) bool {
-			figures, counted := r.counted[c.key]
-			return counted && figures == nil
-		})
-		for i, c := range candidates {
-			if figures := r.counted[c.key]; figures != nil {
-				candidates[i] = candidate{c.key, figures.Of(r.metric), figures.Of(r.metric), true}
-			}
+// settle narrows bounds until the leading places are exact, and the key that was not listed, at its best, comes after them.
+// It gives up if that looks unlikely, or would take the sums of too many keys.
+func (r *ranker) settle(ask ask, candidates []candidate, unseen *candidate, mostSummed int) (sorted []candidate, proven bool, err error) {
+	for spare := min(r.limit/2, keysPerSearch) + 4; ; {
+		candidates = r.updated(candidates)
+		slices.SortFunc(candidates, byPromise)
+		bar := r.lastPlace(candidates)
+		if unseen != nil && (len(candidates) < r.places() || unseen.upper > bar || byPromise(candidates[r.places()-1], *unseen) >= 0) {
+			return candidates, false, nil
 		}
-		if slices.SortFunc(candidates, byPromise); !r.proven(candidates, unseen) {
-			return candidates, nil
-		}
-		var keys []string
 		leaders := candidates[:min(r.places(), len(candidates))]
+		var keys, loose []string
 		for place, c := range leaders {
 			if shown := place >= r.offset && place < r.offset+r.limit; r.counted[c.key] == nil && (shown || !c.settled()) {
 				keys = append(keys, c.key)
 			}
 		}
 		if keys == nil {
-			return candidates, nil
+			return candidates, true, nil
 		}
 		// Counting those close behind now is cheaper than another round.
-		bar, enough := r.lowestPlace(candidates), len(keys)+spare
-		for _, c := range candidates[len(leaders):] {
-			if c.upper < bar || len(keys) >= enough && c.upper != unbounded {
+		enough := len(keys) + spare
+		for place, c := range candidates {
+			if c.upper < bar && (r.metric != model.Visitors || len(keys) >= enough) { // returning readers may lower the bar
 				break
 			}
-			if !c.settled() {
+			if c.loose && c.upper >= bar {
+				loose = append(loose, c.key)
+			}
+			if place >= len(leaders) && !c.settled() && (len(keys) < enough || c.upper == unbounded) {
 				keys = append(keys, c.key)
 			}
 		}
-		if !r.count(ask, keys) {
-			return nil, errStopped
+		var going bool
+		switch {
+		case len(loose) <= enough:
+			going, spare = r.count(ask, keys), 2*spare
+		case len(loose) <= mostSummed:
+			going = r.sum(ask, loose)
+		default:
+			return candidates, false, nil
+		}
+		if !going {
+			return nil, false, errStopped
 		}
 	}
 }
 
-// lowestPlace returns a value that the last place reaches for sure.
-func (r *ranker) lowestPlace(candidates []candidate) int64 {
+// updated gives candidates what their sums and counts have shown.
+func (r *ranker) updated(candidates []candidate) []candidate {
+	for i, c := range candidates {
+		if known, ok := r.known[c.key]; ok {
+			candidates[i] = known
+		}
+	}
+	return slices.DeleteFunc(candidates, func(c candidate) bool { return c.upper < 0 })
+}
+
+// lastPlace returns the value that the last place is likely to have. Once the ranking is proven, it has.
+func (r *ranker) lastPlace(candidates []candidate) int64 {
 	if len(candidates) < r.places() {
 		return 0
 	}
-	lowers := make([]int64, len(candidates))
+	values := make([]int64, len(candidates))
 	for i, c := range candidates {
-		lowers[i] = c.lower
+		values[i] = c.likely
 	}
-	slices.Sort(lowers)
-	return lowers[len(lowers)-r.places()]
+	slices.Sort(values)
+	return values[len(values)-r.places()]
 }
 
-// count gets every figure of some keys.
-func (r *ranker) count(ask ask, keys []string) bool {
-	for round := range slices.Chunk(keys, keysPerSearch*searchesPerRound) {
-		var searches []*search
-		perSearch := (len(round) + searchesPerRound - 1) / searchesPerRound // side by side, for a shorter wait
-		if r.inCompany {
-			perSearch = max(perSearch, min(len(round), keysPerSearch))
-		}
-		for some := range slices.Chunk(dealt(round, searchesPerRound), perSearch) {
-			only, most := r.filters, int64(0)
-			for _, key := range some {
-				bound, known := r.mostVisitors[key]
-				if most = max(most, bound); !known {
-					most = unbounded
-				}
-			}
-			grouping := object{"field": layout.Field(r.thing), "size": len(some), "shard_size": len(some), "include": some, "collect_mode": "depth_first"}
-			if !r.inCompany && r.thing != model.SiteThing {
-				only = only.with(r.thing, some)
-			}
-			if r.thing == model.Page {
-				grouping["execution_hint"] = fewPages
-			}
-			searches = append(searches, &search{
-				step: "count " + string(r.thing), selection: only.selecting(r.whole, nil, r.thing),
-				aggregation: withFiguresOfAtMost(most, object{"terms": grouping}),
-			})
-		}
-		if !ask(searches) {
-			return false
-		}
-		for _, key := range round {
-			r.counted[key] = nil
-		}
-		for _, s := range searches {
-			for _, bucket := range s.reply.buckets() {
-				r.counted[bucket.key()] = new(bucket.figures())
-			}
+// bounded returns a key whose documents' metric adds up to between two sums.
+func (r *ranker) bounded(key string, least, most int64, exists bool) candidate {
+	c := candidate{key: key, lower: least, likely: least, upper: most, exists: exists, loose: least < most}
+	if r.metric == model.Visitors { // of each document, and the engine counts their union
+		c.lower, c.likely = min(least, 1), least-least/8
+		if most > layout.PrecisionThreshold {
+			c.upper += most / 24 // five standard errors
 		}
 	}
-	return true
-}
-
-// dealt reorders keys as cards are dealt into hands, so that each hand has its share of the large ones.
-func dealt(keys []string, hands int) (reordered []string) {
-	for hand := range hands {
-		for i := hand; i < len(keys); i += hands {
-			reordered = append(reordered, keys[i])
-		}
-	}
-	return reordered
+	return c
 }

@@ -58,7 +58,7 @@ type Service struct {
 func NewService(config Config) *Service {
 	hints, _ := lru.New[uint64, hint](rememberedHints) // fails only for a size below 1
 	heads, _ := lru.New[string, *ledger.Head](rememberedHeads)
-	return &Service{Config: config, gate: newGate(config.Budget.Slots), hints: hints, heads: heads}
+	return &Service{Config: config, gate: newGate(config.Budget.Slots, config.Turns), hints: hints, heads: heads}
 }
 
 // asking is one question on its way to an answer.

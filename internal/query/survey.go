@@ -1,7 +1,6 @@
 package query
 
 import (
-	"maps"
 	"slices"
 
 	"byline/internal/layout"
@@ -21,6 +20,7 @@ type survey struct {
 	*ranker
 	length, shortest int
 	thresholds       thresholds
+	sources          [][]part  // each list is drawn from one
 	lists            []*search // of the last run
 	// With a filter on one key of a split thing, page documents serve where detail documents would.
 	split    string
@@ -31,12 +31,12 @@ type survey struct {
 func (r *ranker) firstSurvey() *survey {
 	s := &survey{ranker: r, shortest: max(shortList, 2*r.places()), split: layout.AllReaders, unsplit: r.filters}
 	if r.manyKeys() {
-		s.shortest = 8*r.places() + 100
+		s.shortest = 2*r.places() + 20
 	}
 	if r.thing == model.Page && !r.narrow() { // a few pages are listed from all grains at once, which have no splits in common
 		s.preferPages()
 	}
-	s.length = min(s.shortest*max(1, len(s.sources())/3), max(s.shortest, longestList)) // each list's cut-off loosens every bound
+	s.sources = s.findSources()
 	s.recall()
 	return s
 }
@@ -46,15 +46,14 @@ func (r *ranker) manyKeys() bool { return r.thing == model.Page || r.thing == mo
 
 // preferPages has the survey read page documents, and only the heavy ones, if the filters allow.
 func (s *survey) preferPages() {
-	r := s.ranker
 	for _, thing := range layout.SplitThings {
-		keys, without := r.filters.keys[thing], r.filters.with(thing, nil)
-		if len(keys) == 1 && (r.metric == model.PageViews || r.metric == model.EngagedSecs) && pagesServe(without) {
+		keys, without := s.filters.keys[thing], s.filters.with(thing, nil)
+		if len(keys) == 1 && (s.metric == model.PageViews || s.metric == model.EngagedSecs) && pagesServe(without) {
 			s.split, s.unsplit = layout.Split(thing, keys[0]), without
 		}
 	}
-	if pagesServe(s.unsplit) && !r.All {
-		s.thresholds = newThresholds(r.frames, r.metric)
+	if pagesServe(s.unsplit) && !s.All {
+		s.thresholds = newThresholds(s.frames, s.metric)
 	}
 }
 
@@ -76,30 +75,16 @@ func (s *survey) run(ask ask) (candidates []candidate, unseen *candidate, err er
 	}
 	if s.length > longestList {
 		candidates, err = s.scan(ask)
-	} else {
-		candidates, unseen, err = s.list(ask)
+		return candidates, nil, err
 	}
-	if s.metric == model.Visitors {
-		for i := range candidates {
-			candidates[i] = asVisitors(candidates[i])
-		}
-		if unseen != nil {
-			*unseen = asVisitors(*unseen)
-		}
-	}
-	return candidates, unseen, err
+	return s.list(ask)
 }
 
-// asVisitors turns bounds on the sum of documents' visitors into bounds on the engine's count of their union.
-func asVisitors(c candidate) candidate {
-	if c.lower = min(c.lower, 1); c.upper > layout.PrecisionThreshold {
-		c.upper += c.upper / 24 // five standard errors
-	}
-	return c
-}
+// worthSumming is how many keys can be added up in about the time that longer lists would take.
+func (s *survey) worthSumming() int { return keysPerSearch + s.length }
 
-// sources returns the parts that each list is drawn from. A list from one shard gives the tightest bounds.
-func (s *survey) sources() (sources [][]part) {
+// findSources splits the range, as a list from one shard gives the tightest bounds.
+func (s *survey) findSources() (sources [][]part) {
 	type source struct {
 		half   int
 		alias  string
@@ -139,9 +124,8 @@ func (s *survey) halves(p part) []part {
 }
 
 func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
-	sources := s.sources()
-	s.lists = make([]*search, len(sources))
-	for i, parts := range sources {
+	s.lists = make([]*search, len(s.sources))
+	for i, parts := range s.sources {
 		only, split := s.filters, layout.AllReaders
 		if parts[0].coarse() {
 			only, split = s.unsplit, s.split
@@ -163,7 +147,8 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 	if slices.ContainsFunc(s.whole, func(p part) bool { return s.thresholds.least(p.grain) > 0 }) {
 		unseen = &candidate{upper: s.thresholds.hidden()}
 	}
-	seen, covered := map[string]candidate{}, map[string]int64{}
+	type sighting struct{ sum, covered int64 }
+	seen := map[string]sighting{}
 	for _, list := range s.lists {
 		var cutOff int64
 		entries := list.reply.buckets()
@@ -176,17 +161,20 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 			unseen.key, unseen.upper = min(unseen.key, last.key()+"\x00"), unseen.upper+cutOff*int64(list.shards)
 		}
 		for _, entry := range entries {
-			key, sum := entry.key(), entry.metric("sum")
-			c := seen[key]
-			c.key, c.lower, c.exists = key, c.lower+sum, c.exists || sum > 0 || s.split == layout.AllReaders
-			seen[key], covered[key] = c, covered[key]+cutOff
+			key := entry.key()
+			seen[key] = sighting{seen[key].sum + entry.metric("sum"), seen[key].covered + cutOff}
 		}
 	}
-	candidates := slices.Collect(maps.Values(seen))
-	for i, c := range candidates {
-		if candidates[i].upper = c.lower; unseen != nil {
-			candidates[i].upper += unseen.upper - covered[c.key]
+	candidates := make([]candidate, 0, len(seen))
+	for key, sight := range seen {
+		most := sight.sum
+		if unseen != nil {
+			most += unseen.upper - sight.covered
 		}
+		candidates = append(candidates, s.bounded(key, sight.sum, most, sight.sum > 0 || s.split == layout.AllReaders))
+	}
+	if unseen != nil {
+		*unseen = s.bounded(unseen.key, 0, unseen.upper, false)
 	}
 	return candidates, unseen, nil
 }
@@ -208,7 +196,7 @@ func (s *survey) scan(ask ask) (candidates []candidate, err error) {
 		for _, entry := range entries {
 			key, sum := entry.part("key").key(), entry.metric("sum")
 			s.mostVisitors[key] = entry.metric("visitors") // adds up the documents' own
-			candidates, grouping["after"] = append(candidates, candidate{key, sum, sum, true}), object{"key": key}
+			candidates, grouping["after"] = append(candidates, s.bounded(key, sum, sum, true)), object{"key": key}
 		}
 		if len(entries) < longestList {
 			return candidates, nil
