@@ -17,16 +17,17 @@ func sums() object {
 }
 
 // withFigures adds to a bucket aggregation what reply.figures reads.
-func withFigures(aggregation object) object { return withFiguresOfAtMost(unbounded, aggregation) }
-
-// withFiguresOfAtMost is for buckets of no more than some visitors. A smaller sketch is quicker, and
-// gives the same count while it is at most half full.
-func withFiguresOfAtMost(visitors int64, aggregation object) object {
-	precision := min(2*min(visitors, layout.PrecisionThreshold), layout.PrecisionThreshold)
-	figures := sums()
-	figures["visitors"] = object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}}
-	aggregation["aggs"] = figures
+func withFigures(aggregation object) object {
+	aggregation["aggs"] = figuresOfAtMost(unbounded)
 	return aggregation
+}
+
+// figuresOfAtMost is for buckets of no more than some visitors. A smaller sketch is quicker, and
+// gives the same count while it is at most half full.
+func figuresOfAtMost(visitors int64) object {
+	figures, precision := sums(), min(2*min(visitors, layout.PrecisionThreshold), layout.PrecisionThreshold)
+	figures["visitors"] = object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}}
+	return figures
 }
 
 // totals fills in the figures of the whole question.

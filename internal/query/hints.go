@@ -18,6 +18,7 @@ const cutOffShare, unseenShare = 0.25, 0.8
 type hint struct {
 	threshold float64
 	length    int
+	broad     bool
 }
 
 func (s *survey) recall() {
@@ -26,7 +27,8 @@ func (s *survey) recall() {
 	known, ok := s.hints.Get(s.identity)
 	if !ok {
 		s.length = s.firstLength()
-	} else if s.length = known.length; s.thresholds != (thresholds{}) {
+		s.broad = s.suitsOverview()
+	} else if s.length, s.broad = known.length, known.broad; s.thresholds != (thresholds{}) {
 		s.thresholds.daily = known.threshold
 	}
 }
@@ -52,6 +54,10 @@ func (s *survey) firstLength() int {
 
 // remember keeps the shortest length at which the last lists would have done well, or else a longer one.
 func (s *survey) remember(last int64) {
+	if s.broad {
+		s.hints.Add(s.identity, hint{length: s.length, broad: float64(last) >= broadShare*float64(s.unfilteredLast)})
+		return
+	}
 	var lists [][]reply
 	for _, list := range s.lists {
 		lists = append(lists, list.reply.buckets())
@@ -70,11 +76,15 @@ func (s *survey) remember(last int64) {
 	for length <= s.length && length*3/2 <= longestList && !suits(length) {
 		length = length * 3 / 2
 	}
-	s.hints.Add(s.identity, hint{s.thresholds.suiting(last), length})
+	s.hints.Add(s.identity, hint{threshold: s.thresholds.suiting(last), length: length})
 }
 
 // widen prepares another run, after one that proved nothing. It loosens whichever hid more.
 func (s *survey) widen(last int64, unseen *candidate) {
+	if s.broad {
+		s.broad = false
+		return
+	}
 	hidden := s.thresholds.hidden()
 	if s.thresholds.daily = min(s.thresholds.suiting(last), s.thresholds.daily); 2*s.thresholds.hidden() > hidden && 2*hidden > unseen.upper {
 		s.thresholds.daily /= 2

@@ -12,7 +12,7 @@ const keysPerSearch, searchesPerRound = 1000, 2
 
 // count gets every figure of some keys.
 func (r *ranker) count(ask ask, keys []string) bool {
-	figures := func(grouping object, some []string) object {
+	return r.measure(ask, "count", keys, r.keep, func(some []string) object {
 		var most int64
 		for _, key := range some {
 			bound, known := r.mostVisitors[key]
@@ -20,47 +20,45 @@ func (r *ranker) count(ask ask, keys []string) bool {
 				most = unbounded
 			}
 		}
-		return withFiguresOfAtMost(most, grouping)
-	}
-	return r.measure(ask, "count", keys, figures, func(key string, bucket reply) candidate {
-		r.counted[key] = new(bucket.figures())
-		value := r.counted[key].Of(r.metric)
-		return candidate{key: key, lower: value, likely: value, upper: value, exists: true}
+		return figuresOfAtMost(most)
 	})
+}
+
+// keep takes a key's figures from its bucket.
+func (r *ranker) keep(key string, bucket reply) candidate {
+	r.counted[key] = new(bucket.figures())
+	value := r.counted[key].Of(r.metric)
+	return candidate{key: key, lower: value, likely: value, upper: value, exists: true}
 }
 
 // sum adds up only the metric of some keys, which costs far less.
 func (r *ranker) sum(ask ask, keys []string) bool {
-	metric := func(grouping object, _ []string) object {
-		grouping["aggs"] = object{"sum": sum(layout.MetricField(layout.AllReaders, r.metric))}
-		return grouping
-	}
-	return r.measure(ask, "sum", keys, metric, func(key string, bucket reply) candidate {
+	read := func(key string, bucket reply) candidate {
 		return r.bounded(key, bucket.metric("sum"), bucket.metric("sum"), true)
-	})
+	}
+	return r.measure(ask, "sum", keys, read, func([]string) object { return object{"sum": sum(layout.MetricField(layout.AllReaders, r.metric))} })
 }
 
 // measure reads all the documents of some keys, and keeps what each one's bucket shows.
-func (r *ranker) measure(ask ask, step string, keys []string,
-	aggregate func(grouping object, some []string) object, read func(key string, bucket reply) candidate,
-) bool {
+func (r *ranker) measure(ask ask, step string, keys []string, read func(key string, bucket reply) candidate, figures func(keys []string) object) bool {
+	shared := r.inCompany && (r.narrow() || len(r.known) == 0) // later keys have few of the documents
 	for round := range slices.Chunk(keys, keysPerSearch*searchesPerRound) {
 		var searches []*search
 		perSearch := (len(round) + searchesPerRound - 1) / searchesPerRound // side by side, for a shorter wait
-		if r.inCompany {
+		if shared {
 			perSearch = max(perSearch, min(len(round), keysPerSearch))
 		}
 		for some := range slices.Chunk(dealt(round, searchesPerRound), perSearch) {
 			only := r.filters
 			grouping := object{"field": layout.Field(r.thing), "size": len(some), "shard_size": len(some), "include": some, "collect_mode": "depth_first"}
-			if !r.inCompany && r.thing != model.SiteThing {
+			if !shared && r.thing != model.SiteThing {
 				only = only.with(r.thing, some)
 			}
 			if r.thing == model.Page {
 				grouping["execution_hint"] = fewPages
 			}
 			searches = append(searches, &search{
-				step: step + " " + string(r.thing), selection: only.selecting(r.whole, nil, r.thing), aggregation: aggregate(object{"terms": grouping}, some),
+				step: step + " " + string(r.thing), selection: only.selecting(r.whole, nil, r.thing), aggregation: object{"terms": grouping, "aggs": figures(some)},
 			})
 		}
 		if !ask(searches) {

@@ -26,6 +26,9 @@ type survey struct {
 	split    string
 	unsplit  filters
 	identity uint64
+	// broad is set while an overview is to take the place of lists.
+	broad          bool
+	unfilteredLast int64
 }
 
 func (r *ranker) firstSurvey() *survey {
@@ -73,6 +76,9 @@ func (s *survey) run(ask ask) (candidates []candidate, unseen *candidate, err er
 		}
 		return candidates, nil, nil
 	}
+	if s.broad {
+		return s.overview(ask)
+	}
 	if s.length > longestList {
 		candidates, err = s.scan(ask)
 		return candidates, nil, err
@@ -86,7 +92,6 @@ func (s *survey) worthSumming() int { return keysPerSearch + s.length }
 // findSources splits the range, as a list from one shard gives the tightest bounds.
 func (s *survey) findSources() (sources [][]part) {
 	type source struct {
-		half   int
 		alias  string
 		coarse bool
 	}
@@ -97,30 +102,16 @@ func (s *survey) findSources() (sources [][]part) {
 		}
 		sources[at[key]] = append(sources[at[key]], p)
 	}
-	for _, whole := range s.whole {
-		for half, p := range s.halves(whole) {
-			if !s.manyKeys() || s.narrow() {
-				add(source{half: half}, p)
-				continue
-			}
-			for _, alias := range p.aliases {
-				add(source{half, alias, p.coarse() && s.split != layout.AllReaders}, part{piece: p.piece, generations: p.generations, aliases: []string{alias}})
-			}
+	for _, p := range s.whole {
+		if !s.manyKeys() || s.narrow() {
+			add(source{}, p)
+			continue
+		}
+		for _, alias := range p.aliases {
+			add(source{alias, p.coarse() && s.split != layout.AllReaders}, part{piece: p.piece, generations: p.generations, aliases: []string{alias}})
 		}
 	}
 	return sources
-}
-
-// halves splits the slowest kind of list, of many details that each have several keys, as a search takes one thread a shard.
-func (s *survey) halves(p part) []part {
-	ofDetails := s.filters.projection(p.grain, s.thing).Kind == layout.DetailProjection.Kind
-	if !ofDetails || !s.thing.MultiValued() || len(p.aliases) > searchesPerRound || s.cost([]part{p}, s.thing) < heavyDocuments {
-		return []part{p}
-	}
-	first, second := p, p
-	first.to = (p.from + p.to) / 2
-	second.from = first.to
-	return []part{second, first}
 }
 
 func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
@@ -177,30 +168,4 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 		*unseen = s.bounded(unseen.key, 0, unseen.upper, false)
 	}
 	return candidates, unseen, nil
-}
-
-// scan sums every key.
-func (s *survey) scan(ask ask) (candidates []candidate, err error) {
-	grouping := object{"size": longestList, "sources": []object{{"key": object{"terms": object{"field": layout.Field(s.thing)}}}}}
-	for len(candidates) < MaxRows {
-		page := &search{
-			step: "scan " + string(s.thing), selection: s.filters.selecting(s.whole, nil, s.thing),
-			aggregation: object{"composite": grouping, "aggs": object{
-				"sum": sum(layout.MetricField(layout.AllReaders, s.metric)), "visitors": sum(layout.VisitorCountField),
-			}},
-		}
-		if !ask([]*search{page}) {
-			return nil, errStopped
-		}
-		entries := page.reply.buckets()
-		for _, entry := range entries {
-			key, sum := entry.part("key").key(), entry.metric("sum")
-			s.mostVisitors[key] = entry.metric("visitors") // adds up the documents' own
-			candidates, grouping["after"] = append(candidates, s.bounded(key, sum, sum, true)), object{"key": key}
-		}
-		if len(entries) < longestList {
-			return candidates, nil
-		}
-	}
-	return nil, model.Errorf(model.Invalid, "this ranking has over %d rows: shorten the range, or filter it", MaxRows)
 }

@@ -60,7 +60,7 @@ func (s *Service) ViewsByPage(ctx context.Context, q Question) (map[string]int64
 		}
 		views := map[string]int64{}
 		return views, a.together(func(ask ask) error {
-			pages, err := (&survey{ranker: a.ranker(model.Page, 0, 0)}).scan(ask)
+			pages, err := a.ranker(model.Page, 0, 0).scan(ask)
 			for _, page := range pages {
 				views[page.key] = page.lower
 			}
