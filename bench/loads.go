@@ -1,6 +1,7 @@
 package main
 
 import (
+	"byline/internal/fair"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -78,6 +79,12 @@ func (b *bench) imported(ctx context.Context, name string) (*dataset, load, erro
 	d, err := b.dataset(ctx, name)
 	if err = cmp.Or(err, b.byline.serve(ctx, false)); err != nil {
 		return nil, load{}, err
+	}
+	if b.lastAsked != name { // each workload is a customer, and has the engine to itself only once the last has stopped asking
+		if b.lastAsked != "" {
+			time.Sleep(fair.AskingFor)
+		}
+		b.lastAsked = name
 	}
 	l, err := b.ledger.once("byline/"+name, func() (load, error) {
 		b.ledger.Importing = true

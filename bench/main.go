@@ -36,13 +36,14 @@ type options struct {
 
 type bench struct {
 	options
-	dir      string
-	byline   *byline
-	ledger   *loads
-	datasets map[string]*dataset
-	columns  *clickHouse // nil until it is needed
-	report   *report
-	wrong    int // answers of Byline's
+	dir       string
+	byline    *byline
+	ledger    *loads
+	datasets  map[string]*dataset
+	columns   *clickHouse // nil until it is needed
+	report    *report
+	lastAsked string // the workload
+	wrong     int    // answers of Byline's
 }
 
 var parts = map[string]func(*bench, context.Context) error{

@@ -38,6 +38,7 @@ func (s *Site) AuditDays(ctx context.Context, generationID string) (days model.R
 // Audit makes a local day's sealed documents again, without writing them, and says how the indices differ.
 // A difference counts only if a second look finds both sides unchanged, so no change need wait for an audit.
 func (s *Site) Audit(ctx context.Context, generationID string, day model.Day) (difference string, err error) {
+	s.archive.ForgetShelves()
 	wanted, found, err := s.takeCensuses(ctx, generationID, day)
 	if err != nil || maps.Equal(wanted, found) {
 		return "", err

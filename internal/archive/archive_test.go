@@ -166,7 +166,7 @@ func TestALostListOfBlocksIsMadeAnew(t *testing.T) {
 	check(t, err)
 	lost := []store.Row{{Ref: BlockRef("site", row.Shelves[1])}, {Ref: BlockRef("site", ledger.BlockID{Number: 7, Epoch: 1})}}
 	check(t, s.Write(t.Context(), w.ledger.Stamp(), lost))
-	w = take(t, s)
+	w.ForgetShelves()
 	if _, _, err := w.Day(t.Context(), someDay); !IsDamage(err) {
 		t.Fatalf("got %v", err)
 	}

@@ -23,8 +23,7 @@ func (w *Writer) DiscardDamaged(ctx context.Context, number model.Day, also func
 		if IsDamage(err) {
 			var lost int
 			if day, lost, err = w.relist(ctx, number); err == nil {
-				start := number.UTC().UnixMilli()
-				also(c.tx, fmt.Sprintf("a list of blocks on %s, which was made anew and lacks %d of them", number, lost), Span{start, start + model.DayMillis - 1})
+				also(c.tx, fmt.Sprintf("a list of blocks on %s, which was made anew and lacks %d of them", number, lost), wholeDay(number))
 				day.Revision = c.tx.Version
 			}
 		}
@@ -42,6 +41,10 @@ func (w *Writer) DiscardDamaged(ctx context.Context, number model.Day, also func
 		}
 		return c.put(day)
 	})
+}
+
+func wholeDay(day model.Day) Span {
+	return Span{day.UTC().UnixMilli(), (day + 1).UTC().UnixMilli() - 1}
 }
 
 // relist lists a day whose shelves cannot be read, from the events in every block that is older than they are.

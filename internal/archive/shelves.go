@@ -47,6 +47,9 @@ func (a *Archive) unshelve(ctx context.Context, day *Day) error {
 	return nil
 }
 
+// ForgetShelves has them read from the store again, so that a check sees what others would.
+func (a *Archive) ForgetShelves() { a.shelves.Purge() }
+
 // put stores a day's row, keeping the shelves that are still true of it.
 func (c *change) put(day Day) (err error) {
 	kept := 0

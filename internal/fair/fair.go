@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// A customer counts as asking for this long after a question.
-const askingFor = 30 * time.Second
+// AskingFor is how long after a question a customer counts as asking.
+const AskingFor = 30 * time.Second
 
 // Turns are shared by a node's questions and builds. The zero value is ready to use.
 type Turns struct {
@@ -35,7 +35,7 @@ func (t *Turns) Asked(customerID string) {
 func (t *Turns) Others(customerID string) int {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	maps.DeleteFunc(t.asked, func(_ string, at time.Time) bool { return time.Since(at) > askingFor })
+	maps.DeleteFunc(t.asked, func(_ string, at time.Time) bool { return time.Since(at) > AskingFor })
 	if _, asking := t.asked[customerID]; asking {
 		return len(t.asked) - 1
 	}

@@ -33,7 +33,7 @@ func TestHeavyWorkTakesTurnsOnlyWhileAnotherCustomerAsks(t *testing.T) {
 		turns.Asked("large")
 		expect("beside another", "large", true, 5*time.Second)
 		expect("light work", "large", false, time.Second)
-		time.Sleep(askingFor)
+		time.Sleep(AskingFor)
 		expect("once the other has gone", "large", true, time.Second)
 	})
 }

@@ -85,12 +85,20 @@ func (i Index) Name(prefix string) string {
 // that is created again has another token, so it is never mistaken for the one that was lost.
 func (i Index) Alias(prefix, token string) string { return i.Name(prefix) + "_" + token }
 
+// PeriodOfAlias returns the period of an index that Alias named.
+func PeriodOfAlias(alias string) Period { return Period(aliasedPeriod.FindStringSubmatch(alias)[1]) }
+
 // StableAlias returns the name, with no version or date, for Kibana and Grafana.
 func (i Index) StableAlias(prefix string) string {
 	return fmt.Sprintf("%s%s-%s", prefix, i.Namespace, i.Period.Grain())
 }
 
-var indexName = regexp.MustCompile(`^v([1-9]\d{0,8})_([a-z0-9]+)-(raw-\d{4}\.\d\d\.\d\dt\d\d|5min-\d{4}\.\d\d\.\d\d|1day-\d{4}\.\d\d|pages)$`)
+const periodPattern = `(raw-\d{4}\.\d\d\.\d\dt\d\d|5min-\d{4}\.\d\d\.\d\d|1day-\d{4}\.\d\d|pages)`
+
+var (
+	indexName     = regexp.MustCompile(`^v([1-9]\d{0,8})_([a-z0-9]+)-` + periodPattern + `$`)
+	aliasedPeriod = regexp.MustCompile(periodPattern + `_[^_]+$`)
+)
 
 // ParseIndex recognises the names that Name returns for this prefix, and no others.
 func ParseIndex(prefix, name string) (Index, bool) {

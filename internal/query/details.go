@@ -32,7 +32,6 @@ func (s *Service) Details(ctx context.Context, q Question, thing model.Thing, ke
 		var rankers []*ranker
 		for _, other := range things {
 			r := a.ranker(other, 0, cmp.Or(a.Limit, breakdownRows))
-			r.inCompany = r.inCompany || other != model.Page
 			rankers, tasks = append(rankers, r), append(tasks, r.rank)
 		}
 		if err := a.together(tasks...); err != nil {

@@ -41,7 +41,7 @@ func (r *ranker) sum(ask ask, keys []string) bool {
 
 // measure reads all the documents of some keys, and keeps what each one's bucket shows.
 func (r *ranker) measure(ask ask, step string, keys []string, read func(key string, bucket reply) candidate, figures func(keys []string) object) bool {
-	shared := r.inCompany && (r.narrow() || len(r.known) == 0) // later keys have few of the documents
+	shared := r.narrow() // each search then costs more than its documents, so all have one selection and are merged
 	for round := range slices.Chunk(keys, keysPerSearch*searchesPerRound) {
 		var searches []*search
 		perSearch := (len(round) + searchesPerRound - 1) / searchesPerRound // side by side, for a shorter wait
@@ -50,11 +50,15 @@ func (r *ranker) measure(ask ask, step string, keys []string, read func(key stri
 		}
 		for some := range slices.Chunk(dealt(round, searchesPerRound), perSearch) {
 			only := r.filters
-			grouping := object{"field": layout.Field(r.thing), "size": len(some), "shard_size": len(some), "include": some, "collect_mode": "depth_first"}
-			if !shared && r.thing != model.SiteThing {
+			grouping := object{"field": layout.Field(r.thing), "size": len(some), "shard_size": len(some), "collect_mode": "depth_first"}
+			filtered := !shared && r.thing != model.SiteThing
+			if filtered {
 				only = only.with(r.thing, some)
 			}
-			if r.thing == model.Page {
+			if !filtered || r.thing.MultiValued() {
+				grouping["include"] = some
+			}
+			if r.thing == model.Page && len(some) <= few {
 				grouping["execution_hint"] = fewPages
 			}
 			searches = append(searches, &search{

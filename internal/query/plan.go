@@ -134,6 +134,12 @@ func during(field string, s span) object {
 	return object{"range": object{field: object{"gte": s.from, "lt": s.to}}}
 }
 
+func atLeast(field string, least int64) object {
+	return object{"range": object{field: object{"gte": least}}}
+}
+
+func noneOf(conditions ...object) object { return object{"bool": object{"must_not": conditions}} }
+
 func allOf(conditions ...object) object { return object{"bool": object{"filter": conditions}} }
 
 func anyOf(conditions ...object) object {

@@ -41,8 +41,6 @@ type ranker struct {
 	known         map[string]candidate // from exact sums and counts
 	counted       map[string]*Figures
 	mostVisitors  map[string]int64 // where a survey has found a bound
-	// inCompany is set if other searches read the same documents. Counts then share their pass.
-	inCompany bool
 
 	rows []Row
 	more bool
@@ -51,7 +49,7 @@ type ranker struct {
 func (a *asking) ranker(thing model.Thing, offset, limit int) *ranker {
 	return &ranker{
 		asking: a, thing: thing, metric: cmp.Or(a.Sort, model.PageViews), offset: offset, limit: limit,
-		known: map[string]candidate{}, counted: map[string]*Figures{}, mostVisitors: map[string]int64{}, rows: []Row{}, inCompany: a.narrow(),
+		known: map[string]candidate{}, counted: map[string]*Figures{}, mostVisitors: map[string]int64{}, rows: []Row{},
 	}
 }
 

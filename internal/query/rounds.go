@@ -60,9 +60,9 @@ var errStopped = errors.New("stopped")
 // All run side by side.
 func (a *asking) run(round []*search) error {
 	var groups [][]*search
-	few := 2 * searchesPerRound // of unequal lengths, which the engine's threads even out
+	most := 2 * searchesPerRound // of unequal lengths, which the engine's threads even out
 	if a.narrow() {
-		few = searchesPerRound // their cost is in each search's overhead
+		most = searchesPerRound // their cost is in each search's overhead
 	}
 	for _, s := range round {
 		var alike []int
@@ -71,7 +71,7 @@ func (a *asking) run(round []*search) error {
 				alike = append(alike, i)
 			}
 		}
-		if len(alike) == few {
+		if len(alike) == most {
 			at := slices.MinFunc(alike, func(i, j int) int { return len(groups[i]) - len(groups[j]) })
 			groups[at] = append(groups[at], s)
 		} else if len(s.indices) > 0 {
@@ -102,10 +102,10 @@ func (a *asking) run(round []*search) error {
 }
 
 // fewPages is the execution hint that spares the engine numbering every customer's pages anew after each refresh.
-const fewPages = "map"
+// It pays for no more than a few.
+const fewPages, few = "map", 100
 
 // narrow reports whether the question is about a few pages.
 func (a *asking) narrow() bool {
-	const few = 100
 	return len(a.filters.keys[model.Page]) > 0 && len(a.filters.keys[model.Page]) <= few
 }

@@ -20,14 +20,15 @@ type survey struct {
 	*ranker
 	length, shortest int
 	thresholds       thresholds
-	sources          [][]part  // each list is drawn from one
+	cohorts          bool
+	sources          []source
 	lists            []*search // of the last run
 	// With a filter on one key of a split thing, page documents serve where detail documents would.
 	split    string
 	unsplit  filters
 	identity uint64
-	// broad is set while an overview is to take the place of lists.
-	broad          bool
+	// share is how much of the last place's value the filters may leave. With 0, lists serve and not an overview.
+	share          float64
 	unfilteredLast int64
 }
 
@@ -39,7 +40,9 @@ func (r *ranker) firstSurvey() *survey {
 	if r.thing == model.Page && !r.narrow() { // a few pages are listed from all grains at once, which have no splits in common
 		s.preferPages()
 	}
+	s.cohorts = s.suitsCohorts()
 	s.sources = s.findSources()
+	s.shortest = max(s.shortest, shortList/max(1, len(s.sources))) // so many entries cost less than one more round
 	s.recall()
 	return s
 }
@@ -76,7 +79,7 @@ func (s *survey) run(ask ask) (candidates []candidate, unseen *candidate, err er
 		}
 		return candidates, nil, nil
 	}
-	if s.broad {
+	if s.share > 0 {
 		return s.overview(ask)
 	}
 	if s.length > longestList {
@@ -89,83 +92,80 @@ func (s *survey) run(ask ask) (candidates []candidate, unseen *candidate, err er
 // worthSumming is how many keys can be added up in about the time that longer lists would take.
 func (s *survey) worthSumming() int { return keysPerSearch + s.length }
 
-// findSources splits the range, as a list from one shard gives the tightest bounds.
-func (s *survey) findSources() (sources [][]part) {
-	type source struct {
-		alias  string
-		coarse bool
-	}
-	at := map[source]int{}
-	add := func(key source, p part) {
-		if _, known := at[key]; !known {
-			at[key], sources = len(sources), append(sources, nil)
-		}
-		sources[at[key]] = append(sources[at[key]], p)
-	}
-	for _, p := range s.whole {
-		if !s.manyKeys() || s.narrow() {
-			add(source{}, p)
-			continue
-		}
-		for _, alias := range p.aliases {
-			add(source{alias, p.coarse() && s.split != layout.AllReaders}, part{piece: p.piece, generations: p.generations, aliases: []string{alias}})
-		}
-	}
-	return sources
-}
-
 func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 	s.lists = make([]*search, len(s.sources))
-	for i, parts := range s.sources {
+	for i, from := range s.sources {
 		only, split := s.filters, layout.AllReaders
-		if parts[0].coarse() {
+		if from.parts[0].coarse() {
 			only, split = s.unsplit, s.split
 		}
 		grouping := object{"field": layout.Field(s.thing), "size": s.length, "shard_size": s.length, "order": []object{{"sum": "desc"}, {"_key": "asc"}}}
-		if s.thing == model.Page && (s.narrow() || parts[0].grain == layout.Raw) {
+		if s.thing == model.Page && (s.narrow() || from.parts[0].grain == layout.Raw) {
 			grouping["execution_hint"] = fewPages
 		}
 		s.lists[i] = &search{
-			step: "list " + string(s.thing), selection: only.selecting(parts, s.thresholds.condition, s.thing),
+			step: "list " + string(s.thing), selection: only.selecting(from.parts, s.thresholds.condition, s.thing),
 			aggregation: object{"terms": grouping, "aggs": object{"sum": sum(layout.MetricField(split, s.metric))}},
+		}
+		if from.cohort != nil {
+			s.lists[i].query = allOf(s.lists[i].query, from.cohort)
 		}
 	}
 	if !ask(s.lists) {
 		return nil, nil, errStopped
 	}
 
+	leftOut, spared := s.leftOut(s.length)
 	var unseen *candidate
 	if slices.ContainsFunc(s.whole, func(p part) bool { return s.thresholds.least(p.grain) > 0 }) {
-		unseen = &candidate{upper: s.thresholds.hidden()}
+		unseen = &candidate{}
 	}
-	type sighting struct{ sum, covered int64 }
+	type sighting struct{ sum, spared int64 }
 	seen := map[string]sighting{}
-	for _, list := range s.lists {
-		var cutOff int64
+	for i, list := range s.lists {
 		entries := list.reply.buckets()
 		if list.reply.truncated() {
 			// A key that equals the cut-offs comes after the last key listed, since ties go by key.
-			last := entries[len(entries)-1]
-			if cutOff = last.metric("sum"); unseen == nil {
-				unseen = &candidate{key: last.key() + "\x00"}
+			after := entries[len(entries)-1].key() + "\x00"
+			if unseen == nil || after < unseen.key {
+				unseen = &candidate{key: after}
 			}
-			unseen.key, unseen.upper = min(unseen.key, last.key()+"\x00"), unseen.upper+cutOff*int64(list.shards)
 		}
 		for _, entry := range entries {
 			key := entry.key()
-			seen[key] = sighting{seen[key].sum + entry.metric("sum"), seen[key].covered + cutOff}
+			seen[key] = sighting{seen[key].sum + entry.metric("sum"), seen[key].spared + spared[i]}
 		}
 	}
 	candidates := make([]candidate, 0, len(seen))
-	for key, sight := range seen {
-		most := sight.sum
-		if unseen != nil {
-			most += unseen.upper - sight.covered
-		}
-		candidates = append(candidates, s.bounded(key, sight.sum, most, sight.sum > 0 || s.split == layout.AllReaders))
-	}
 	if unseen != nil {
-		*unseen = s.bounded(unseen.key, 0, unseen.upper, false)
+		leftOut += s.thresholds.hidden()
+		*unseen = s.bounded(unseen.key, 0, leftOut, false)
+	}
+	for key, sight := range seen {
+		candidates = append(candidates, s.bounded(key, sight.sum, sight.sum+max(0, leftOut-sight.spared), sight.sum > 0 || s.split == layout.AllReaders))
 	}
 	return candidates, unseen, nil
+}
+
+// leftOut returns the most that the last lists, cut to a length, leave out of a key that none has,
+// and how much less that is for a key in each one.
+func (s *survey) leftOut(length int) (most int64, spared []int64) {
+	var ofYoung int64
+	spared = make([]int64, len(s.lists))
+	for i, list := range s.lists {
+		if entries := list.reply.buckets(); length < len(entries) || list.reply.truncated() {
+			spared[i] = entries[min(length, len(entries))-1].metric("sum")
+		}
+		if inShards := spared[i] * int64(list.shards); s.sources[i].young {
+			ofYoung = max(ofYoung, inShards)
+		} else {
+			most += inShards
+		}
+	}
+	for i, list := range s.lists {
+		if s.sources[i].young {
+			spared[i] += ofYoung - spared[i]*int64(list.shards)
+		}
+	}
+	return most + ofYoung, spared
 }

@@ -89,7 +89,7 @@ func (t thresholds) suiting(last int64) float64 {
 // condition selects the documents of a piece that are read, or is nil for all.
 func (t thresholds) condition(p piece) object {
 	if least := t.least(p.grain); least > 0 {
-		return object{"range": object{layout.HeavyField(t.metric): object{"gte": least}}}
+		return atLeast(layout.HeavyField(t.metric), least)
 	}
 	return nil
 }
