@@ -71,7 +71,7 @@ func (s sql) source(q question, groups ...string) source {
 	}
 	return source{
 		from:    fmt.Sprintf("FROM %s.%s WHERE %s", q.data.Name, table, strings.Join(conditions, " AND ")),
-		figures: "sum(views) AS page_views, " + visitors + " AS visitors, sum(secs), sum(converted)", key: key,
+		figures: "sum(views) AS page_views, " + visitors + " AS visitors, sum(secs) AS engaged_secs, sum(converted) AS conversions", key: key,
 	}
 }
 

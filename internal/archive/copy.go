@@ -72,8 +72,9 @@ func (a *Archive) copyDay(ctx context.Context, number model.Day, to Copier) (eve
 	)
 	for first := true; first || len(missing) > 0; first = false {
 		if day, _, err = a.Day(ctx, number); IsDamage(err) {
-			to.Damaged(err)
-			if day, _, err = a.relist(ctx, number); err == nil { // the shelf, listed as a block that the copy lacks, stands for what was not found
+			cause, lost := err, 0
+			if day, lost, err = a.relist(ctx, number); err == nil { // the shelf, listed as a block that the copy lacks, stands for what was not found
+				to.Damaged(fmt.Errorf("%w; %d of the listed blocks were not found", cause, lost))
 				shelf := Block{BlockID: day.Shelves[0], Span: wholeDay(number)}
 				day.Blocks, copied[shelf] = append(day.Blocks, shelf), true
 			}

@@ -42,7 +42,9 @@ func (r *ranker) firstSurvey() *survey {
 	}
 	s.cohorts = s.suitsCohorts()
 	s.sources = s.findSources()
-	s.shortest = max(s.shortest, shortList/max(1, len(s.sources))) // so many entries cost less than one more round
+	if len(s.sources) > 1 { // one list leaves no key that it has in doubt
+		s.shortest = max(s.shortest, shortList/(1+len(s.sources))) // so many entries cost less than one more round
+	}
 	s.recall()
 	return s
 }
