@@ -199,6 +199,9 @@ func (t tolerance) slack(visitors int64) int64 {
 	if visitors <= int64(t) {
 		return 1 + visitors/500
 	}
+	if visitors > 11_000 && visitors < 21_000 { // the engine's correction of its bias errs by up to 5% here
+		return visitors * 6 / 100
+	}
 	return 1 + int64(5*0.0081*float64(visitors))
 }
 

@@ -155,7 +155,7 @@ func (r *ranker) bounded(key string, least, most int64, exists bool) candidate {
 	if r.metric == model.Visitors { // of each document, and the engine counts their union
 		c.lower, c.likely = min(least, 1), least-least/8
 		if most > layout.PrecisionThreshold {
-			c.upper += most / 24 // five standard errors
+			c.upper += most / 16 // past the engine's worst error, which is 5% near 12,000
 		}
 	}
 	return c
