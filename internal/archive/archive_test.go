@@ -156,6 +156,15 @@ func addBlocks(t *testing.T, w *Writer, blocks int64) {
 	}))
 }
 
+type tally struct {
+	blocks int
+	damage []error
+}
+
+func (c *tally) Plain(store.Row) error       { c.blocks++; return nil }
+func (c *tally) Ledger(string, []byte) error { return nil }
+func (c *tally) Damaged(err error)           { c.damage = append(c.damage, err) }
+
 func TestALostListOfBlocksIsMadeAnew(t *testing.T) {
 	const blocks = 3 * blocksPerShelf
 	s := newStore(t)
@@ -169,6 +178,11 @@ func TestALostListOfBlocksIsMadeAnew(t *testing.T) {
 	w.ForgetShelves()
 	if _, _, err := w.Day(t.Context(), someDay); !IsDamage(err) {
 		t.Fatalf("got %v", err)
+	}
+	var backup tally
+	_, _, err = w.Copy(t.Context(), &backup)
+	if check(t, err); backup.blocks != blocks || len(backup.damage) != 1 || !strings.Contains(backup.damage[0].Error(), "1 of the listed blocks") {
+		t.Errorf("the copy has %d blocks, and was told %v", backup.blocks, backup.damage)
 	}
 	var discarded []string
 	check(t, w.DiscardDamaged(t.Context(), someDay, func(_ *ledger.Tx, what string, _ Span) { discarded = append(discarded, what) }))

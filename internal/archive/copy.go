@@ -72,12 +72,7 @@ func (a *Archive) copyDay(ctx context.Context, number model.Day, to Copier) (eve
 	)
 	for first := true; first || len(missing) > 0; first = false {
 		if day, _, err = a.Day(ctx, number); IsDamage(err) {
-			cause, lost := err, 0
-			if day, lost, err = a.relist(ctx, number); err == nil { // the shelf, listed as a block that the copy lacks, stands for what was not found
-				to.Damaged(fmt.Errorf("%w; %d of the listed blocks were not found", cause, lost))
-				shelf := Block{BlockID: day.Shelves[0], Span: wholeDay(number)}
-				day.Blocks, copied[shelf] = append(day.Blocks, shelf), true
-			}
+			day, err = a.salvage(ctx, number, err, copied, to)
 		}
 		if err != nil {
 			return 0, err
@@ -110,6 +105,17 @@ func (a *Archive) copyDay(ctx context.Context, number model.Day, to Copier) (eve
 		return 0, err
 	}
 	return events, to.Ledger(dayKey(day.Day), record)
+}
+
+// salvage lists what it finds of a day with a damaged shelf. The shelf, listed as a block that the copy lacks, stands for the rest.
+func (a *Archive) salvage(ctx context.Context, number model.Day, damage error, copied map[Block]bool, to Copier) (Day, error) {
+	day, lost, err := a.relist(ctx, number)
+	if err == nil {
+		to.Damaged(fmt.Errorf("%w; %d of the listed blocks were not found", damage, lost))
+		shelf := Block{BlockID: day.Shelves[0], Span: wholeDay(number)}
+		day.Blocks, copied[shelf] = append(day.Blocks, shelf), true
+	}
+	return day, err
 }
 
 // copyBlocks reads the smallest first, as those are the next to be merged away.

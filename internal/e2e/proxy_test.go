@@ -135,17 +135,20 @@ func TestAQuestionThatFindsNoSlotIsToldToComeBack(t *testing.T) {
 	site := s.addSite("news.example", "UTC", "")
 	check(t, s.client().Send(t.Context(), site, naive.Event{Time: now.Add(-time.Hour), URL: "https://news.example/"}))
 	s.sync(site)
-	ask := func(thing string) (*http.Response, error) {
+	ask := func(thing string) (status int, retryAfter string) {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+"/api/v1/sites/news.example/top/"+thing+"?explain=true", nil)
 		request.Header.Set("Authorization", "Bearer "+s.AdminToken)
-		return http.DefaultClient.Do(request)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return 0, ""
+		}
+		defer response.Body.Close()
+		return response.StatusCode, response.Header.Get("Retry-After")
 	}
 	stalling.Store(true)
-	go ask("page") //nolint:errcheck,bodyclose // it ends with the test
+	go ask("page") // it ends with the test
 	<-stalled
-	refused := must(ask("author"))(t)
-	defer refused.Body.Close()
-	if refused.StatusCode != http.StatusTooManyRequests || refused.Header.Get("Retry-After") == "" {
-		t.Errorf("got %s, with Retry-After %q", refused.Status, refused.Header.Get("Retry-After"))
+	if status, retryAfter := ask("author"); status != http.StatusTooManyRequests || retryAfter == "" {
+		t.Errorf("got %d, with Retry-After %q", status, retryAfter)
 	}
 }
