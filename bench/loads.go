@@ -1,7 +1,6 @@
 package main
 
 import (
-	"byline/internal/fair"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"byline/internal/fair"
 )
 
 // load is what it cost to put events into a system.
