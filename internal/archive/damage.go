@@ -54,12 +54,13 @@ func (a *Archive) relist(ctx context.Context, number model.Day) (day Day, lost i
 		return day, 0, cmp.Or(err, errNoBlock)
 	}
 	head, err := ledger.Read(ctx, a.store, a.siteID)
+	lastShelf := day.Shelves[len(day.Shelves)-1].Number
 	var found []Block
-	for first := int64(0); err == nil && first < day.Shelves[len(day.Shelves)-1].Number; first += blocksPerPartition {
+	for first := int64(0); err == nil && first < lastShelf; first += blocksPerPartition {
 		err = a.store.Scan(ctx, store.Range{Partition: BlockRef(a.siteID, ledger.BlockID{Number: first}).Partition}, func(key string, sealed []byte) error {
 			id, err := blockID(key)
 			listed := slices.ContainsFunc(day.Blocks, func(block Block) bool { return block.BlockID == id })
-			if err != nil || listed || id.Number >= day.Shelves[len(day.Shelves)-1].Number || slices.Contains(head.Garbage, id) {
+			if err != nil || listed || id.Number >= lastShelf || slices.Contains(head.Garbage, id) {
 				return err
 			}
 			events, err := a.decode(sealed, nil)

@@ -14,13 +14,19 @@ const pointsPerRound, periodsPerRound = 1500, 16
 // grainOf has the intervals whose buckets are those of a grain.
 var grainOf = map[Interval]layout.Grain{FiveMinutes: layout.Slot, Hour: layout.Hour, Day: layout.Day}
 
+// emptyPoints returns each bucket with its time, and no figures.
+func (x *axis) emptyPoints() []Point {
+	points := make([]Point, len(x.edges)-1)
+	for i := range points {
+		points[i].Time = x.frames[0].calendar.Time(x.instant(x.frames[0], x.edges[i]))
+	}
+	return points
+}
+
 // points fills in a timeline. A bucket that is one document has its visitors stored, and the engine counts the others'.
 func (x *axis) points(into *[]Point) task {
 	return func(ask ask) error {
-		points := make([]Point, len(x.edges)-1)
-		for i := range points {
-			points[i].Time = x.frames[0].calendar.Time(x.instant(x.frames[0], x.edges[i]))
-		}
+		points := x.emptyPoints()
 		stored, first, end := x.stored()
 		if !x.count(ask, points, slices.Concat(x.periods(0, first), x.periods(end, len(points))), stored) {
 			return errStopped

@@ -21,8 +21,11 @@ type source struct {
 
 // findSources splits the range, as a list from one shard gives the tightest bounds.
 func (s *survey) findSources() (sources []source) {
+	if len(s.whole) == 0 {
+		return nil
+	}
 	if !s.manyKeys() || s.narrow() {
-		return []source{{parts: s.whole}}[:min(1, len(s.whole))]
+		return []source{{parts: s.whole}}
 	}
 	type origin struct {
 		alias string
@@ -61,9 +64,12 @@ func (s *survey) youngIn(month layout.Period) object {
 // suitsCohorts reports whether they would pay, and each page has one date of publication in all that is read.
 func (s *survey) suitsCohorts() bool {
 	months := s.months()
+	if s.thing != model.Page || months < cohortMonths || s.events() < float64(months*cohortEvents) {
+		return false
+	}
 	correcting := slices.ContainsFunc(s.frames, func(f *siteFrame) bool { return f.settling })
 	oneOwner := len(s.frames) == 1 || pagesServe(s.unsplit) && mostOwners(s.frames) == 1
-	return s.thing == model.Page && months >= cohortMonths && s.events() >= float64(months*cohortEvents) && !correcting && oneOwner
+	return !correcting && oneOwner
 }
 
 // months is how many daily indices the question reads.

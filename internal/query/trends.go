@@ -39,10 +39,7 @@ func (s *Service) Views(ctx context.Context, q Question) (*Timeline, error) {
 		}
 		views := &search{step: "views", selection: a.filters.selecting(x.partsOf(x.edges), nil), aggregation: withViews(x.buckets(x.edges))}
 		err = a.run([]*search{views})
-		timeline := &Timeline{Summary: summary, Interval: x.interval, Rows: make([]Point, len(x.edges)-1)}
-		for i := range timeline.Rows {
-			timeline.Rows[i].Time = a.frames[0].calendar.Time(x.instant(a.frames[0], x.edges[i]))
-		}
+		timeline := &Timeline{Summary: summary, Interval: x.interval, Rows: x.emptyPoints()}
 		for i, bucket := range views.reply.buckets() {
 			timeline.Rows[i].PageViews = bucket.metric("views")
 			timeline.Totals.PageViews += timeline.Rows[i].PageViews
