@@ -1,14 +1,25 @@
 package e2e
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"byline/internal/app"
+	"byline/internal/apptest"
+	"byline/internal/layout"
 	"byline/internal/naive"
+	"byline/internal/testenv"
+	"byline/internal/testenv/faults"
 )
 
 // Long tails over many months, where no list is whole. Each month has one crowded day, so that the
@@ -45,6 +56,58 @@ func TestRankingsOverManyMonths(t *testing.T) {
 			t.Errorf("the leaders are %v", rows)
 		}
 	})
+}
+
+// The engine lists a month's older pages while the leader is still new, and its new ones once it no longer is.
+func TestADateThatMovesDuringARanking(t *testing.T) {
+	var correction atomic.Pointer[func()]
+	proxy := must(faults.Proxy(testenv.Search(t)[0], func(engine http.Handler, w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		forward := func(w http.ResponseWriter) {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			engine.ServeHTTP(w, r)
+		}
+		if !strings.HasSuffix(r.URL.Path, "_msearch") || !bytes.Contains(body, []byte(layout.PubDateField)) || correction.Load() == nil {
+			forward(w)
+			return
+		}
+		search := func() (reply map[string]any) {
+			recorder := httptest.NewRecorder()
+			forward(recorder)
+			_ = json.Unmarshal(recorder.Body.Bytes(), &reply)
+			return reply
+		}
+		before := search()["responses"].([]any)
+		(*correction.Swap(nil))()
+		mixed := search()
+		for i, line := range bytes.Split(body, []byte("\n")) {
+			if bytes.Contains(line, []byte("must_not")) {
+				mixed["responses"].([]any)[i/2] = before[i/2]
+			}
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(mixed)
+	}))(t)
+	proxy.Start()
+	t.Cleanup(proxy.Close)
+	s := startServer(t, time.Date(2026, 9, 10, 12, 0, 0, 0, time.UTC), apptest.With(func(config *app.Config) { config.Search = []string{proxy.URL} }))
+	site, leader, at := s.addSite("one.example", "UTC", ""), "https://one.example/leader", time.Date(2026, 3, 20, 9, 0, 0, 0, time.UTC)
+	events := longTails(newDice(1), site.Domain)
+	for i := range 2000 {
+		events = append(events, naive.Event{Time: at.Add(time.Duration(i) * time.Second), URL: leader, Metas: &naive.Metas{PubDate: at}})
+	}
+	check(t, s.client().Send(t.Context(), site, events...))
+	s.sync(site)
+
+	correction.Store(new(func() {
+		if err := cmp.Or(s.client().Edit(t.Context(), site, leader, naive.Metas{PubDate: at.AddDate(-1, 0, 0)}), s.client().Sync(t.Context(), site)); err != nil {
+			t.Error(err)
+		}
+	}))
+	got := must(s.client().Ask(t.Context(), naive.Question{Sites: []*naive.Site{site}, Report: "top", Thing: "page", From: "2026-01-01", To: "2026-06-30", Limit: 3}))(t)
+	if correction.Load() != nil || got.Rows[0].Key != leader {
+		t.Errorf("the date moved: %v; the leaders are %v", correction.Load() == nil, got.Rows)
+	}
 }
 
 func longTails(d dice, domain string) (events []naive.Event) {

@@ -54,6 +54,8 @@ type Head struct {
 	RestampDays model.Runs `json:"restamp_days,omitempty"`
 	// Hurried is the version up to which someone waits for changes to show.
 	Hurried int64 `json:"hurried,omitempty"`
+	// Corrected is the version at which pages that had been read last came to count differently.
+	Corrected int64 `json:"corrected,omitempty"`
 	// Undone is the time of the latest event that was erased.
 	Undone int64 `json:"undone,omitempty"`
 	// Erasing is the version of an erasure whose days have not all been marked dirty yet.

@@ -76,6 +76,9 @@ func (r *revision) commit(ctx context.Context) error {
 	}
 	if listed != 0 {
 		err := r.table.ledger.Update(ctx, func(tx *ledger.Tx) error {
+			if len(readOn) > 0 {
+				tx.Corrected = tx.Version
+			}
 			for _, progress := range tx.Generations {
 				progress.DirtyList = progress.DirtyList.Merge(ledger.ListDirt{Shards: listed, Stale: tx.Version})
 				for day, hashes := range readOn {

@@ -7,13 +7,13 @@ import (
 
 func sum(field string) object { return object{"sum": object{"field": field}} }
 
-// sums returns the figures that add up.
-func sums() object {
-	return object{
-		"views":       sum(layout.MetricField(layout.AllReaders, model.PageViews)),
-		"secs":        sum(layout.MetricField(layout.AllReaders, model.EngagedSecs)),
-		"conversions": sum(layout.MetricField(layout.AllReaders, model.Conversions)),
+// sums adds up some metrics, each under its name. The sum of visitors is an upper bound.
+func sums(metrics ...model.Metric) object {
+	figures := object{}
+	for _, metric := range metrics {
+		figures[string(metric)] = sum(layout.MetricField(layout.AllReaders, metric))
 	}
+	return figures
 }
 
 // withFigures adds to a bucket aggregation what reply.figures reads.
@@ -25,8 +25,8 @@ func withFigures(aggregation object) object {
 // figuresOfAtMost is for buckets of no more than some visitors. A smaller sketch is quicker, and
 // gives the same count while it is at most half full.
 func figuresOfAtMost(visitors int64) object {
-	figures, precision := sums(), min(2*min(visitors, layout.PrecisionThreshold), layout.PrecisionThreshold)
-	figures["visitors"] = object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}}
+	figures, precision := sums(model.Metrics...), min(2*min(visitors, layout.PrecisionThreshold), layout.PrecisionThreshold)
+	figures[string(model.Visitors)] = object{"cardinality": object{"field": layout.VisitorsField, "precision_threshold": precision}}
 	return figures
 }
 

@@ -54,15 +54,11 @@ func (s *Service) frame(ctx context.Context, q Question, anchor int64) ([]*siteF
 		return nil, err
 	}
 	frames := make([]*siteFrame, len(sites))
-	var reads errgroup.Group
-	reads.SetLimit(headsAtOnce)
-	for i, site := range sites {
-		reads.Go(func() (err error) {
-			frames[i], err = s.read(ctx, site)
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
+	err = eachSite(len(sites), func(i int) (err error) {
+		frames[i], err = s.read(ctx, sites[i])
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	// All sites widen an instant to the same grain: the finest that each of them still has.
@@ -76,6 +72,25 @@ func (s *Service) frame(ctx context.Context, q Question, anchor int64) ([]*siteF
 		}
 	}
 	return frames, nil
+}
+
+func eachSite(sites int, read func(i int) error) error {
+	var reads errgroup.Group
+	reads.SetLimit(headsAtOnce)
+	for i := range sites {
+		reads.Go(func() error { return read(i) })
+	}
+	return reads.Wait()
+}
+
+// noticeCorrections takes the sites whose metadata was corrected since they were framed to be settling.
+func (a *asking) noticeCorrections() error {
+	return eachSite(len(a.frames), func(i int) error {
+		f := a.frames[i]
+		head, err := ledger.Reread(a.ctx, a.Store, f.ID, f.head)
+		f.settling = f.settling || err == nil && head.Corrected != f.head.Corrected
+		return err
+	})
 }
 
 // read looks at the log before the ledger, so that an event on its way from one to the other is seen.

@@ -65,8 +65,8 @@ func (x *axis) stored() (s *search, first, end int) {
 		return sort.Search(len(x.edges), func(i int) bool { return x.instant(x.frames[0], x.edges[i]) >= millis })
 	}
 	first, end = bucketAt(parts[0].from), bucketAt(parts[0].to)
-	figures := sums()
-	figures["visitors"], figures["estimate"] = sum(layout.VisitorCountField), sum(layout.EstimateField)
+	figures := sums(model.Metrics...)
+	figures["estimate"] = sum(layout.EstimateField)
 	return &search{
 		step: "timeline", selection: x.filters.selecting(parts, nil),
 		aggregation: object{"terms": object{"field": x.field, "size": end - first, "shard_size": end - first}, "aggs": figures},

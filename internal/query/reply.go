@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"byline/internal/engine"
+	"byline/internal/model"
 
 	"github.com/valyala/fastjson"
 )
@@ -50,5 +51,6 @@ func (r reply) metric(name string) int64 { return r.part(name).number("value") }
 func (r reply) truncated() bool { return r.number("sum_other_doc_count") > 0 }
 
 func (r reply) figures() Figures {
-	return Figures{r.metric("views"), r.metric("visitors"), r.metric("secs"), r.metric("conversions")}
+	of := func(metric model.Metric) int64 { return r.metric(string(metric)) }
+	return Figures{of(model.PageViews), of(model.Visitors), of(model.EngagedSecs), of(model.Conversions)}
 }

@@ -11,11 +11,14 @@ const fewVisitors = 32
 // scan sums every key. For an export it also counts those with few visitors.
 func (r *ranker) scan(ask ask) (candidates []candidate, err error) {
 	grouping := object{"size": longestList, "sources": []object{{"key": object{"terms": object{"field": layout.Field(r.thing)}}}}}
-	figures := object{}
+	figures, sorted := sums(r.metric), string(r.metric)
+	if r.metric == model.Visitors {
+		figures, sorted = object{}, "most"
+	}
 	if r.All {
 		figures = figuresOfAtMost(fewVisitors)
 	}
-	figures["sum"], figures["most"] = sum(layout.MetricField(layout.AllReaders, r.metric)), sum(layout.VisitorCountField)
+	figures["most"] = sum(layout.VisitorCountField)
 	for len(candidates) < MaxRows {
 		page := &search{
 			step: "scan " + string(r.thing), selection: r.filters.selecting(r.whole, nil, r.thing), aggregation: object{"composite": grouping, "aggs": figures},
@@ -25,7 +28,7 @@ func (r *ranker) scan(ask ask) (candidates []candidate, err error) {
 		}
 		entries := page.reply.buckets()
 		for _, entry := range entries {
-			key, sum := entry.part("key").key(), entry.metric("sum")
+			key, sum := entry.part("key").key(), entry.metric(sorted)
 			c := r.bounded(key, sum, sum, true)
 			if r.mostVisitors[key] = entry.metric("most"); r.All && r.mostVisitors[key] <= fewVisitors {
 				c = r.keep(key, entry)

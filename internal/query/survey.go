@@ -116,6 +116,15 @@ func (s *survey) list(ask ask) ([]candidate, *candidate, error) {
 	if !ask(s.lists) {
 		return nil, nil, errStopped
 	}
+	if s.cohorts { // a page whose date moved while they were listed may be in neither
+		if err := s.noticeCorrections(); err != nil {
+			return nil, nil, err
+		}
+		if s.cohorts = s.suitsCohorts(); !s.cohorts {
+			s.sources = s.findSources()
+			return s.list(ask)
+		}
+	}
 
 	leftOut, spared := s.leftOut(s.length)
 	var unseen *candidate

@@ -42,7 +42,8 @@ type Scrubber struct {
 	Clock                      model.Clock
 	Logger                     *slog.Logger
 
-	seen deletions
+	seen  deletions
+	heads map[string]*ledger.Head // as last read
 }
 
 // Run scrubs until ctx ends.
@@ -99,12 +100,14 @@ func (s *Scrubber) scrubStore(ctx context.Context) (compacted bool, err error) {
 }
 
 func (s *Scrubber) look(ctx context.Context, view *catalog.View) (deletions, error) {
-	now := deletions{}
+	now, earlier := deletions{}, s.heads
+	s.heads = map[string]*ledger.Head{}
 	for _, site := range catalog.Sites.List(view) {
-		head, err := ledger.Read(ctx, s.Store, site.ID)
+		head, err := ledger.Reread(ctx, s.Store, site.ID, earlier[site.ID])
 		if err != nil {
 			return nil, err
 		}
+		s.heads[site.ID] = head
 		if now[site.ID] = ""; head.ErasedVersion != 0 {
 			now[site.ID] = fmt.Sprint("erased at ", head.ErasedVersion, ", to purge ", head.Erased.Len())
 		}
