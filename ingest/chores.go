@@ -19,38 +19,45 @@ const (
 	retireAfter = 3 * time.Second
 	// A past day's small blocks are merged once it has had no new events for this long.
 	tidyAfter = time.Minute
+	// A day's spare copies are dropped once imports have left it alone for this long.
+	dropCopiesAfter = 5 * time.Second
 )
 
 // chores is what a site's writer remembers between its rounds of upkeep.
 type chores struct {
-	lock    sync.Mutex
-	touched map[model.Day]time.Time
+	touched, imported recentDays
 
 	unlisted  map[string]time.Time // generations that the catalog no longer has
 	firstKept model.Day
 }
 
-func (c *chores) touch(sorted []model.Event) {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	if c.touched == nil {
-		c.touched = map[model.Day]time.Time{}
+// recentDays knows when UTC days last had new events.
+type recentDays struct {
+	lock sync.Mutex
+	at   map[model.Day]time.Time
+}
+
+func (r *recentDays) touch(sorted []model.Event) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	if r.at == nil {
+		r.at = map[model.Day]time.Time{}
 	}
 	for i := range sorted {
 		if day := model.UTCDay(sorted[i].Millis); i == 0 || day != model.UTCDay(sorted[i-1].Millis) {
-			c.touched[day] = time.Now()
+			r.at[day] = time.Now()
 		}
 	}
 }
 
-// settled returns, once, the days before today that have been left alone.
-func (c *chores) settled(today model.Day) (days model.Runs) {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	for day, at := range c.touched {
-		if day < today && time.Since(at) > tidyAfter {
+// settled returns, once, the days before an end that have been left alone for a while.
+func (r *recentDays) settled(end model.Day, quiet time.Duration) (days model.Runs) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	for day, at := range r.at {
+		if day < end && time.Since(at) > quiet {
 			days = days.With(int(day), int(day))
-			delete(c.touched, day)
+			delete(r.at, day)
 		}
 	}
 	return days
@@ -92,7 +99,8 @@ func (s *siteWriter) tend() error {
 		s.expire(ctx, customer.FirstKeptDay(now)),
 		s.purgeErased(ctx),
 		s.forgetRestamps(ctx, model.UTCDay(now)-1),
-		s.archive.Tidy(ctx, s.chores.settled(model.UTCDay(now))),
+		s.archive.DropCopies(ctx, s.chores.imported.settled(math.MaxInt, dropCopiesAfter)),
+		s.archive.Tidy(ctx, s.chores.touched.settled(model.UTCDay(now), tidyAfter)),
 		s.archive.Sweep(ctx),
 	)
 }

@@ -133,7 +133,9 @@ func (s *siteWriter) apply(ctx context.Context, site model.Site, lane eventlog.L
 		if delivery.Events, err = s.documents.Append(ctx, delivery.Events, live, delivery.Received); err != nil {
 			return err
 		}
-		s.chores.touch(delivery.Events)
+		if s.chores.touched.touch(delivery.Events); !live {
+			s.chores.imported.touch(delivery.Events)
+		}
 	}
 	if err := s.erase(ctx, delivery.Erasures); err != nil {
 		return err
@@ -181,11 +183,13 @@ func (s *siteWriter) erase(ctx context.Context, erasures []model.Erasure) error 
 		if archive.IsDamage(err) { // the day's build will name the block, and the other days need not wait
 			slots, latest, err = ledger.SlotsOf(day.Day.UTC().UnixMilli(), (day.Day+1).UTC().UnixMilli()), max(latest, s.Clock().UnixMilli()), nil
 		}
-		if err == nil && slots != nil {
+		if err == nil && (slots != nil || day.Lists(erasures)) { // an import may be listed, and have kept no copy
 			err = s.ledger.Update(ctx, func(tx *ledger.Tx) error {
 				tx.Undone = max(tx.Undone, latest)
 				for _, progress := range tx.Generations {
-					progress.MarkRemoved(tx.Version, slots, 0)
+					if slots != nil {
+						progress.MarkRemoved(tx.Version, slots, 0)
+					}
 				}
 				return s.archive.Revise(ctx, tx, day.Day, erasures)
 			})

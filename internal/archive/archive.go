@@ -31,8 +31,8 @@ type Day struct {
 	// Shelves hold the first entries of Blocks, where there are many.
 	Shelves []ledger.BlockID `json:"shelves,omitempty"`
 	shelved []Block
-	// Origins says over what time each collector and import brought events.
-	Origins map[string]Span `json:"origins"`
+	// Origins are the collectors and imports that brought events.
+	Origins map[string]Brought `json:"origins"`
 	// Revision is the ledger version at which the day's events last changed.
 	Revision int64 `json:"revision"`
 }
@@ -41,6 +41,12 @@ type Day struct {
 type Span struct {
 	First int64 `json:"first"`
 	Last  int64 `json:"last"`
+}
+
+// Brought is the time that an origin's events span, and the ledger version at which the first of them came.
+type Brought struct {
+	Span
+	Since int64 `json:"since,omitempty"`
 }
 
 // Block describes a stored block. Events counts duplicates too.
@@ -98,7 +104,7 @@ func (a *Archive) AllDayNumbers(ctx context.Context) (model.Runs, error) {
 }
 
 func decodeDay(key string, value []byte) (Day, error) {
-	day := Day{Origins: map[string]Span{}}
+	day := Day{Origins: map[string]Brought{}}
 	if value != nil {
 		if err := json.Unmarshal(value, &day); err != nil {
 			return day, fmt.Errorf("the archive's record %s is damaged: %w", key, err)

@@ -147,7 +147,7 @@ func TestIdenticalLinesOfAFileStayApartAndMatchItsCopy(t *testing.T) {
 
 func addBlocks(t *testing.T, w *Writer, blocks int64) {
 	check(t, w.change(t.Context(), func(c *change) error {
-		day := Day{Day: someDay, Origins: map[string]Span{}}
+		day := Day{Day: someDay, Origins: map[string]Brought{}}
 		for i := range blocks {
 			day.Blocks = append(day.Blocks, c.encode([]model.Event{event(midnight+i, 1, uint64(1+i))})...)
 			day.Blocks[i].Events = smallBlockEvents // so that it is left unmerged

@@ -99,6 +99,9 @@ func (a *Archive) copyDay(ctx context.Context, number model.Day, to Copier) (eve
 	if len(day.Blocks) == 0 {
 		return 0, nil
 	}
+	for origin, brought := range day.Origins { // so that they stay older than all that a restored ledger takes in
+		day.Origins[origin] = Brought{brought.Span, brought.Since - day.Revision}
+	}
 	day.Revision, day.Shelves = copyVersion, nil
 	record, err := json.Marshal(day)
 	if err != nil {

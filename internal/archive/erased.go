@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"byline/internal/ledger"
@@ -82,12 +83,12 @@ func (w *Writer) Exclude(ctx context.Context, erasures []model.Erasure) error {
 
 // Affected reports whether a day may hold events that erasures name.
 func (d Day) Affected(erasures []model.Erasure) bool {
-	for _, erasure := range erasures {
-		if _, brought := d.Origins[erasure.Origin]; brought || erasure.Visitor != 0 {
-			return true
-		}
-	}
-	return false
+	return d.Lists(erasures) || slices.ContainsFunc(erasures, func(erasure model.Erasure) bool { return erasure.Visitor != 0 })
+}
+
+// Lists reports whether a day has an origin that erasures name.
+func (d Day) Lists(erasures []model.Erasure) bool {
+	return slices.ContainsFunc(erasures, func(erasure model.Erasure) bool { _, brought := d.Origins[erasure.Origin]; return brought })
 }
 
 // Find visits the stored copies of a day's events that are in a set.

@@ -31,6 +31,11 @@ func (a *Archive) Read(ctx context.Context, from, to int64, visit func([]model.E
 
 // Scan is Read for those who must also take back what was erased.
 func (a *Archive) Scan(ctx context.Context, from, to int64, visit func(Window) error) error {
+	return a.scanCopies(ctx, from, to, func(_ Day, erased *Erased, events []model.Event) error { return visit(distinct(events, erased)) })
+}
+
+// scanCopies visits all that is stored, a stretch of time after another, each in the order of its blocks.
+func (a *Archive) scanCopies(ctx context.Context, from, to int64, visit func(Day, *Erased, []model.Event) error) error {
 	from, to = max(from, 0), min(to, lastDay.UTC().UnixMilli())
 	days := model.Runs{}.With(int(model.UTCDay(from)), int(model.UTCDay(to-1)))
 	if days.Len() > 3 { // quicker than asking for each
@@ -63,7 +68,7 @@ func (a *Archive) Scan(ctx context.Context, from, to int64, visit func(Window) e
 				continue
 			}
 			if err == nil && len(events) > 0 {
-				err = visit(distinct(events, erased))
+				err = visit(day, erased, events)
 			}
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err

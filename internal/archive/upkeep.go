@@ -47,15 +47,8 @@ func (w *Writer) Purge(ctx context.Context, number model.Day, reflected int64) (
 				c.tx.Erased = c.tx.Erased.Without(int(number), int(number))
 				return nil
 			}
-			next, holdsErased := day.Blocks[at], false
-			clean[next.BlockID] = true
-			err = w.load(ctx, number, []Block{next}, func(events []model.Event) {
-				holdsErased = slices.ContainsFunc(events, func(event model.Event) bool { return erased.Has(&event) })
-			})
-			if err != nil || !holdsErased {
-				return err
-			}
-			return c.rewrite(ctx, day, func(block Block) bool { return block == next }, nil, erased)
+			clean[day.Blocks[at].BlockID] = true
+			return c.sift(ctx, number, day.Blocks[at], erased.Has)
 		})
 	}
 	return done, err

@@ -106,11 +106,11 @@ func (c *change) add(ctx context.Context, day Day, sorted []model.Event) error {
 		return nil
 	}
 	for alike := range model.Stretches(sorted, func(a, b *model.Event) bool { return a.Source == b.Source }) {
-		origin, span := model.Origin(alike[0].Source), Span{alike[0].Millis, alike[len(alike)-1].Millis}
+		origin, brought := model.Origin(alike[0].Source), Brought{Span{alike[0].Millis, alike[len(alike)-1].Millis}, c.tx.Version}
 		if known, ok := day.Origins[origin]; ok {
-			span = Span{min(span.First, known.First), max(span.Last, known.Last)}
+			brought = Brought{Span{min(brought.First, known.First), max(brought.Last, known.Last)}, known.Since}
 		}
-		if day.Origins[origin] = span; strings.HasSuffix(origin, model.RotatingSuffix) {
+		if day.Origins[origin] = brought; strings.HasSuffix(origin, model.RotatingSuffix) {
 			c.tx.Rotating = c.tx.Rotating.With(int(day.Day), int(day.Day))
 		}
 	}
@@ -144,8 +144,17 @@ func countFunc(blocks []Block, match func(Block) bool) (n int) {
 	return n
 }
 
+// sift drops some events from a block, if its day still has it.
+func (c *change) sift(ctx context.Context, number model.Day, block Block, dropped func(*model.Event) bool) error {
+	day, _, err := c.Day(ctx, number)
+	if err != nil {
+		return err
+	}
+	return c.rewrite(ctx, day, func(other Block) bool { return other == block }, nil, dropped)
+}
+
 // rewrite replaces the chosen blocks of a day by blocks of their events, with some added and some dropped.
-func (c *change) rewrite(ctx context.Context, day Day, chosen func(Block) bool, added []model.Event, dropped *Erased) error {
+func (c *change) rewrite(ctx context.Context, day Day, chosen func(Block) bool, added []model.Event, dropped func(*model.Event) bool) error {
 	replaced := slices.DeleteFunc(slices.Clone(day.Blocks), func(block Block) bool { return !chosen(block) })
 	if len(replaced) == 0 {
 		return nil
@@ -155,7 +164,10 @@ func (c *change) rewrite(ctx context.Context, day Day, chosen func(Block) bool, 
 		return err
 	}
 	if events = append(events, added...); dropped != nil {
-		events = slices.DeleteFunc(events, func(event model.Event) bool { return dropped.Has(&event) })
+		events = slices.DeleteFunc(events, func(event model.Event) bool { return dropped(&event) })
+	}
+	if len(replaced) == 1 && added == nil && len(events) == replaced[0].Events {
+		return nil
 	}
 	sortEvents(events)
 	for _, block := range replaced {
