@@ -28,14 +28,14 @@ func (l loaded) load(ctx context.Context, s store.Store, siteID string, keys []s
 
 // loadChains adds the records of keys, and of all that they are aliases of.
 func (l loaded) loadChains(ctx context.Context, s store.Store, siteID string, keys []string) error {
-	for len(keys) > 0 {
+	for followed := map[string]bool{}; len(keys) > 0; {
 		if err := l.load(ctx, s, siteID, keys); err != nil {
 			return err
 		}
 		var targets []string
 		for _, key := range keys {
-			if target := l[key].AliasOf; target != "" && l[target] == nil {
-				targets = append(targets, target)
+			if target := l[key].AliasOf; target != "" && !followed[target] {
+				followed[target], targets = true, append(targets, target)
 			}
 		}
 		keys = targets

@@ -30,6 +30,8 @@ type Page struct {
 
 	claims     [len(fields)]claim
 	aliasClaim claim
+	// rivals are the other articles that list this URL as an alias, weakest claim first.
+	rivals []string
 }
 
 // claim says who last set a field, and when.
@@ -126,6 +128,9 @@ func (p *Page) encode() []byte {
 		w.Len(run[1] - run[0])
 		last = run[1]
 	}
+	if len(p.rivals) > 0 { // few have any
+		w.Texts(p.rivals)
+	}
 	return w
 }
 
@@ -152,6 +157,9 @@ func decode(key string, value []byte) (Page, error) {
 		first := last + int(r.Uint())
 		last = first + int(r.Uint())
 		page.Days[i] = [2]int{first, last}
+	}
+	if r.More() {
+		page.rivals = r.Texts()
 	}
 	if err := r.Err(); err != nil {
 		return page, fmt.Errorf("the record of page %s: %w", key, err)

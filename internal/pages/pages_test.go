@@ -102,4 +102,38 @@ func TestAliasesFollowAChainAndAnArticleThatGetsItsAddressBack(t *testing.T) {
 	want(story)
 	f.describe(oldSlug, model.TrustEditor, 3, model.Metas{Aliases: []string{amp, story}})
 	want(oldSlug)
+
+	var listed []string
+	for shard := range Shards {
+		articles, err := f.Shard(t.Context(), shard)
+		f.must(err)
+		for _, article := range articles {
+			listed = append(listed, article.Key)
+		}
+	}
+	if !slices.Equal(listed, []string{oldSlug}) {
+		t.Errorf("the articles are %q", listed)
+	}
+	corrected := f.ledger.Head().Corrected
+	if f.describe(oldSlug, model.TrustEditor, 4, model.Metas{Aliases: []string{amp, story}}); f.ledger.Head().Corrected != corrected {
+		t.Error("saying the same again has the article's history rebuilt")
+	}
+	f.describe(story, model.TrustEditor, 5, model.Metas{Aliases: []string{oldSlug}})
+	if want(story); f.ledger.Head().Corrected == corrected {
+		t.Error("moving once more has nothing rebuilt")
+	}
+}
+
+func TestAnAliasThatIsGivenUpGoesBackToWhoStillListsIt(t *testing.T) {
+	f := newFixture(t)
+	for i, step := range []struct {
+		article string
+		aliases []string
+		want    string
+	}{{story, []string{oldSlug}, story}, {amp, []string{oldSlug}, amp}, {amp, nil, story}, {story, nil, oldSlug}} {
+		f.describe(step.article, model.TrustEditor, int64(1+i), model.Metas{Aliases: step.aliases})
+		if got := f.article(oldSlug).Key; got != step.want {
+			t.Fatalf("after step %d it counts as %s, want %s", i, got, step.want)
+		}
+	}
 }

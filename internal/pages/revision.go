@@ -11,6 +11,9 @@ import (
 	"byline/internal/rules"
 )
 
+// A faulty template may have every article list one alias.
+const mostRivals = 8
+
 // revision is a set of changed records, and what they were.
 type revision struct {
 	table   *Table
@@ -34,18 +37,59 @@ func (r *revision) pointAliases(ctx context.Context, site rules.Site) error {
 		if err := r.records.load(ctx, r.table.ledger.Store, r.table.ledger.SiteID, aliases); err != nil {
 			return err
 		}
-		offered := article.claims[len(fields)-1]
-		for _, aliasKey := range aliases {
-			switch alias := r.touch(aliasKey); {
-			case aliasKey == key:
-			case slices.Contains(current, aliasKey) && offered.compare(alias.aliasClaim) >= 0:
-				alias.AliasOf, alias.aliasClaim = key, offered
-			case !slices.Contains(current, aliasKey) && alias.AliasOf == key:
-				alias.AliasOf, alias.aliasClaim = "", claim{}
+		for _, aliasKey := range slices.DeleteFunc(aliases, func(other string) bool { return other == key }) {
+			if err := r.award(ctx, r.touch(aliasKey), key, slices.Contains(current, aliasKey)); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// award gives an alias to the article with the best claim, now that one of them lists it or no longer does.
+func (r *revision) award(ctx context.Context, alias *Page, article string, lists bool) error {
+	listers := slices.DeleteFunc(append(slices.Clone(alias.rivals), alias.AliasOf), func(key string) bool { return key == "" || key == article })
+	if lists {
+		listers = append(listers, article)
+	}
+	if err := r.records.load(ctx, r.table.ledger.Store, r.table.ledger.SiteID, listers); err != nil {
+		return err
+	}
+	claimOf := func(key string) claim { return r.records[key].claims[len(fields)-1] }
+	slices.SortStableFunc(listers, func(a, b string) int { return claimOf(a).compare(claimOf(b)) })
+	alias.AliasOf, alias.aliasClaim, alias.rivals = "", claim{}, nil
+	if best := len(listers) - 1; best >= 0 {
+		alias.AliasOf, alias.aliasClaim, alias.rivals = listers[best], claimOf(listers[best]), listers[max(0, best-mostRivals):best]
+	}
+	return nil
+}
+
+// repointed returns the changed records that count as another page than before, each with all that it led or leads through.
+func (r *revision) repointed(ctx context.Context) (map[string][]*Page, error) {
+	var keys []string
+	for key, before := range r.before {
+		if page := r.records[key]; page.AliasOf != before.AliasOf || page.aliasClaim != before.aliasClaim {
+			keys = append(keys, key)
+		}
+	}
+	if err := r.records.loadChains(ctx, r.table.ledger.Store, r.table.ledger.SiteID, keys); err != nil || keys == nil {
+		return nil, err
+	}
+	former := loaded{}
+	for key, before := range r.before {
+		former[key] = &before
+	}
+	if err := former.loadChains(ctx, r.table.ledger.Store, r.table.ledger.SiteID, keys); err != nil {
+		return nil, err
+	}
+	chains := map[string][]*Page{}
+	for _, key := range keys {
+		// In a loop, the age of claims decides which page is the article.
+		if was, is := former.resolve(key), r.records.resolve(key); was.Chain[0].AliasOf != is.Chain[0].AliasOf || was.Article.Key != is.Article.Key {
+			chains[key] = slices.Concat(was.Chain, is.Chain)
+		}
+	}
+	return chains, nil
 }
 
 // commit marks what is dirty before it writes, and writes aliases before their articles,
@@ -56,16 +100,22 @@ func (r *revision) commit(ctx context.Context) error {
 		listed          uint64
 		readOn          = map[int][]uint64{}
 	)
+	chains, err := r.repointed(ctx)
+	if err != nil {
+		return err
+	}
 	for key, before := range r.before {
-		page := r.records[key]
-		repointed := page.AliasOf != before.AliasOf || page.aliasClaim != before.aliasClaim && r.pointsBack(page)
+		page, repointed := r.records[key], chains[key] != nil
 		switch {
-		case repointed:
+		case repointed || !slices.Equal(page.rivals, before.rivals):
 			aliases = append(aliases, page)
 		case !bytes.Equal(page.encode(), before.encode()):
 			others = append(others, page)
 		}
-		if repointed || !page.Metas.Equal(&before.Metas) {
+		for _, link := range chains[key] {
+			listed |= 1 << (Hash(link.Key) % Shards)
+		}
+		if !page.Metas.Equal(&before.Metas) {
 			listed |= 1 << (Hash(key) % Shards)
 		}
 		if repointed || !page.Metas.CountsAs(&before.Metas) {
@@ -95,10 +145,4 @@ func (r *revision) commit(ctx context.Context) error {
 		return err
 	}
 	return r.table.write(ctx, others)
-}
-
-// pointsBack reports whether an alias's article is itself an alias, in which case the age of claims can matter.
-func (r *revision) pointsBack(alias *Page) bool {
-	article := r.records[alias.AliasOf]
-	return article != nil && article.AliasOf != ""
 }

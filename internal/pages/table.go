@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -81,13 +82,21 @@ func (t *Table) write(ctx context.Context, changed []*Page) error {
 
 // Shard returns the described articles of one shard, with every change that was marked before the call.
 func (t *Table) Shard(ctx context.Context, shard int) (articles []Page, err error) {
-	err = t.turn(func(loaded) error {
-		return eachInShard(ctx, t.ledger.Store, t.ledger.SiteID, shard, func(page Page) error {
-			if page.AliasOf == "" && !page.Metas.Empty() {
-				articles = append(articles, page)
+	err = t.turn(func(records loaded) error {
+		var aliases []string // one of a loop is the article
+		err := eachInShard(ctx, t.ledger.Store, t.ledger.SiteID, shard, func(page Page) error {
+			if page.Metas.Empty() {
+				return nil
+			}
+			if articles = append(articles, page); page.AliasOf != "" {
+				aliases = append(aliases, page.Key)
 			}
 			return nil
 		})
+		if err = cmp.Or(err, records.loadChains(ctx, t.ledger.Store, t.ledger.SiteID, aliases)); err == nil {
+			articles = slices.DeleteFunc(articles, func(page Page) bool { return page.AliasOf != "" && records.resolve(page.Key).Article.Key != page.Key })
+		}
+		return err
 	})
 	return articles, err
 }

@@ -71,6 +71,9 @@ func (r *Reader) Err() error {
 	return nil
 }
 
+// More reports whether anything is left to read.
+func (r *Reader) More() bool { return r.rest != "" }
+
 func (r *Reader) fail() { r.rest, r.damaged = "", true }
 
 // Uint reads a varint.
