@@ -51,7 +51,7 @@ func (k *Keeper) Prepare(ctx context.Context, index layout.Index, definition *en
 			return nil
 		}
 		tenancy.Installation = model.NewID()
-		return installation.Put(draft, installationID, tenancy.Installation)
+		return catalog.Installation.Put(draft, installationID, tenancy.Installation)
 	})
 	if err != nil {
 		return err

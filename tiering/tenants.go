@@ -45,9 +45,6 @@ type Tenancy struct {
 	Tenants      map[Family][]Tenant
 }
 
-// installation tells this catalog's indices from those that another made under the same prefix.
-const installation catalog.Table[string] = "installation"
-
 const installationID = "id"
 
 type indexMeta struct {
@@ -57,7 +54,7 @@ type indexMeta struct {
 // tenancyOf needs no heads, but then knows no progress.
 func tenancyOf(view *catalog.View, heads map[string]*ledger.Head) Tenancy {
 	tenancy := Tenancy{Policy: PolicyOf(view, ""), Tenants: map[Family][]Tenant{}}
-	tenancy.Installation, _ = installation.Get(view, installationID)
+	tenancy.Installation, _ = catalog.Installation.Get(view, installationID)
 	for _, site := range view.SitesOf("") {
 		policy, followed := PolicyOf(view, site.CustomerID), cmp.Or(heads[site.ID], &ledger.Head{}).Generations
 		generations := slices.Clone(site.Generations)

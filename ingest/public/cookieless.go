@@ -9,33 +9,20 @@ import (
 	"byline/internal/model"
 )
 
-// salt is one local date's secret. Once it is deleted, nobody can work out that day's ids from addresses.
-type salt struct {
-	Day    model.Day `json:"day"`
-	Secret []byte    `json:"secret"`
-}
-
-const salts catalog.Table[salt] = "salt"
-
 // dailyID stands in for the id of a reader who stores none.
 func (in *intake) dailyID(day model.Day) (string, error) {
 	view, err := in.Catalog.View(in.ctx)
 	if err != nil {
 		return "", err
 	}
-	today, found := salts.Get(view, day.String())
+	today, found := catalog.DaySecrets.Get(view, day.String())
 	if !found {
 		err = in.Catalog.Update(in.ctx, func(draft *catalog.View) error {
-			if today, found = salts.Get(draft, day.String()); found {
+			if today, found = catalog.DaySecrets.Get(draft, day.String()); found {
 				return nil
 			}
-			for _, old := range salts.List(draft) {
-				if old.Day < model.UTCDay(in.now.UnixMilli())-1 { // over in every zone
-					salts.Delete(draft, old.Day.String())
-				}
-			}
-			today = salt{day, []byte(rand.Text())}
-			return salts.Put(draft, day.String(), today)
+			today = catalog.DaySecret{Day: day, Secret: []byte(rand.Text())}
+			return catalog.DaySecrets.Put(draft, day.String(), today)
 		})
 	}
 	address := in.sender.address.As16()

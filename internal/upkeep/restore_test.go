@@ -7,8 +7,31 @@ import (
 
 	"byline/internal/app"
 	"byline/internal/apptest"
+	"byline/internal/catalog"
+	"byline/internal/model"
 	"byline/internal/naive"
 )
+
+func TestADaysSecretIsInNoBackupAndExpires(t *testing.T) {
+	t.Parallel()
+	n := start(t)
+	n.addSite("news.example", "")
+	secrets := func(n node) int {
+		view, err := n.Catalog.Latest(t.Context())
+		n.Must(err)
+		return len(catalog.DaySecrets.List(view))
+	}
+	n.Must(n.Catalog.Update(t.Context(), func(draft *catalog.View) error {
+		return catalog.DaySecrets.Put(draft, model.Date(now).String(), catalog.DaySecret{Day: model.Date(now), Secret: []byte("secret")})
+	}))
+	backup := t.TempDir()
+	n.run("backup", backup)
+	if restored := start(t, apptest.With(func(config *app.Config) { config.Restore = backup })); secrets(restored) != 0 || secrets(n) != 1 {
+		t.Errorf("the copy has %d secrets, and the original %d", secrets(restored), secrets(n))
+	}
+	n.SetTime(now.AddDate(0, 0, 2))
+	eventually(t, "the secret is deleted", func() bool { return secrets(n) == 0 })
+}
 
 func TestARestoreGivesTheSameReports(t *testing.T) {
 	t.Parallel()

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -33,7 +34,7 @@ const scrubbedID = "store"
 // Compacter is an embedded database, which keeps deleted values in its files until it is compacted.
 type Compacter interface{ Compact(context.Context) error }
 
-// Scrubber gets erased visitors, removed sites and expired days off this machine's disk.
+// Scrubber gets erased visitors, removed sites, expired days and their secrets off this machine's disk.
 type Scrubber struct {
 	Catalog *catalog.Catalog
 	Store   store.Store
@@ -51,14 +52,32 @@ func (s *Scrubber) Run(ctx context.Context) {
 	logScrubbed := time.Now()
 	for worked := time.Duration(0); model.Sleep(ctx, scrubInterval+restFactor*worked) == nil; {
 		began := time.Now()
+		expiry := s.forgetDaySecrets(ctx)
 		compacted, err := s.scrubStore(ctx)
 		if err == nil && s.EmbeddedLog != nil && (compacted || time.Since(logScrubbed) > logScrubInterval) {
 			logScrubbed, err = time.Now(), s.EmbeddedLog.Compact(ctx)
 		}
-		if worked = time.Since(began); err != nil && ctx.Err() == nil {
+		if worked, err = time.Since(began), cmp.Or(err, expiry); err != nil && ctx.Err() == nil {
 			s.Logger.Warn("could not get deleted data off the disk", "error", err)
 		}
 	}
+}
+
+// forgetDaySecrets deletes those of dates that are over in every zone.
+func (s *Scrubber) forgetDaySecrets(ctx context.Context) error {
+	view, err := s.Catalog.View(ctx)
+	if err != nil {
+		return err
+	}
+	for _, old := range catalog.DaySecrets.List(view) {
+		if old.Day < model.UTCDay(s.Clock().UnixMilli())-1 {
+			err = cmp.Or(err, s.Catalog.Update(ctx, func(draft *catalog.View) error {
+				catalog.DaySecrets.Delete(draft, old.Day.String())
+				return nil
+			}))
+		}
+	}
+	return err
 }
 
 // scrubStore compacts once a site's deletions have changed, and then stood still from one look to the next.
