@@ -181,6 +181,10 @@ func TestCrawler(t *testing.T) {
 	o.redirect("/away", strings.Replace(elsewhere.URL, "127.0.0.1", "localhost", 1)+"/a")
 	o.redirect("/sneak", "/private")
 	o.redirect("/loop", "/loop")
+	o.handle("/walled", http.RedirectHandler("/subscribe", http.StatusFound).ServeHTTP)
+	o.serve("/subscribe", post("Subscribe", ""))
+	o.serve("/scripted", `<meta property="og:type" content="article"><title>Bare</title>`)
+	server.Must(server.Collector.Describe(t.Context(), site, "/scripted", model.Metas{Title: "Whole", PageType: "post", Section: "News"}, model.TrustTracker))
 	o.serve("/app", "<title>Loading</title>")
 	o.serve("/edited", post("Crawled", ""))
 	o.handle("/endless", func(w http.ResponseWriter, _ *http.Request) {
@@ -191,8 +195,10 @@ func TestCrawler(t *testing.T) {
 	server.Must(server.Collector.Describe(t.Context(), site, "/app", model.Metas{Title: "Rendered", PageType: "post"}, model.TrustTracker))
 	server.Must(server.Collector.Describe(t.Context(), site, "/edited", model.Metas{Title: "By hand"}, model.TrustEditor))
 	read(o, "/a/amp")
-	read(o, "/old", "/paid", "/away", "/sneak", "/loop", "/app", "/edited", "/endless", "/missing")
-	for path, want := range map[string]string{"/a": "Edited", "/paid": "", "/away": "", "/app": "Rendered", "/edited": "By hand", "/endless": "Endless", "/missing": ""} {
+	read(o, "/old", "/paid", "/away", "/sneak", "/loop", "/app", "/edited", "/endless", "/missing", "/walled", "/scripted")
+	for path, want := range map[string]string{
+		"/a": "Edited", "/paid": "", "/away": "", "/app": "Rendered", "/edited": "By hand", "/endless": "Endless", "/missing": "", "/subscribe": "", "/scripted": "Whole",
+	} {
 		expect("the title of "+path, lookup(path).Metas.Title, want)
 	}
 	expect("the aliases", lookup("/a/amp").AliasOf+" "+lookup("/old").AliasOf, "https://127.0.0.1/a https://127.0.0.1/a")
@@ -206,6 +212,11 @@ func TestCrawler(t *testing.T) {
 	server.SetTime(start.Add(3 * time.Minute))
 	read(o, "/old")
 	expect("the reused slug", lookup("/old").AliasOf+lookup("/old").Metas.Title+lookup("/a/amp").AliasOf, "Reusedhttps://127.0.0.1/a")
+
+	// A copy stays one while its original fails.
+	o.handle("/a", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	read(o, "/a/amp")
+	expect("the copy of a failing original", lookup("/a/amp").AliasOf, "https://127.0.0.1/a")
 
 	// A server in trouble is left alone.
 	broken, busy := newOrigin(t), newOrigin(t)

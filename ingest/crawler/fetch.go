@@ -65,13 +65,17 @@ func (c *Crawler) host(target *url.URL) *host {
 
 // fetchTags returns a page's tags, and the URL at which it was found.
 func (e errand) fetchTags(ctx context.Context, address string) (final string, tags []metadata.Tag, err error) {
-	response, err := e.follow(ctx, address, e.checkRobots)
+	response, moved, err := e.follow(ctx, address, e.checkRobots)
 	if err != nil {
 		return "", nil, err
 	}
 	defer response.Body.Close()
 	contentType := response.Header.Get("Content-Type")
+	asked, _ := e.rules.Link(address) // follow has read both
+	reached, _ := e.rules.Link(response.Request.URL.String())
 	switch {
+	case !moved && reached.Page != asked.Page: // a paywall, or a question of consent
+		return "", nil, errNotAnArticle
 	case response.StatusCode != http.StatusOK:
 		return "", nil, fmt.Errorf("the server answered %d", response.StatusCode)
 	case !strings.Contains(strings.ToLower(contentType), "html"):
@@ -82,29 +86,32 @@ func (e errand) fetchTags(ctx context.Context, address string) (final string, ta
 }
 
 // follow gets a URL and its redirects. Each must be on the site's domains, and pass check.
-func (e errand) follow(ctx context.Context, address string, check func(context.Context, *url.URL) error) (*http.Response, error) {
+// It also reports whether all were permanent.
+func (e errand) follow(ctx context.Context, address string, check func(context.Context, *url.URL) error) (_ *http.Response, moved bool, _ error) {
 	target, err := url.Parse(address)
+	moved = true
 	for redirects := 0; err == nil; redirects++ {
 		// The host is judged as net/url reads it, which is what will be dialled.
 		link, linkErr := e.rules.Link(target.Scheme + "://" + target.Host)
 		switch {
 		case linkErr != nil || !model.WithinDomains(link.Host, e.rules.Domains):
-			return nil, errForeign
+			return nil, false, errForeign
 		case redirects > maxRedirects:
-			return nil, fmt.Errorf("it has more than %d redirects", maxRedirects)
+			return nil, false, fmt.Errorf("it has more than %d redirects", maxRedirects)
 		}
 		target.User, target.Fragment = nil, ""
 		if err := check(ctx, target); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		response, getErr := e.get(ctx, target)
 		if getErr != nil || response.StatusCode/100 != 3 {
-			return response, getErr
+			return response, moved, getErr
 		}
 		response.Body.Close()
+		moved = moved && (response.StatusCode == http.StatusMovedPermanently || response.StatusCode == http.StatusPermanentRedirect)
 		target, err = response.Location()
 	}
-	return nil, err
+	return nil, false, err
 }
 
 // get makes one request, when the site's and the host's turns have come.
@@ -158,7 +165,7 @@ func (e errand) checkRobots(ctx context.Context, target *url.URL) error {
 
 // fetchRobots follows RFC 9309: a missing file allows everything, and one that is out of reach nothing.
 func (e errand) fetchRobots(ctx context.Context, target *url.URL) (*robotstxt.RobotsData, error) {
-	response, err := e.follow(ctx, target.Scheme+"://"+target.Host+"/robots.txt", func(context.Context, *url.URL) error { return nil })
+	response, _, err := e.follow(ctx, target.Scheme+"://"+target.Host+"/robots.txt", func(context.Context, *url.URL) error { return nil })
 	if err != nil {
 		return nil, err
 	}

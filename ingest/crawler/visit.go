@@ -64,7 +64,7 @@ func (c *Crawler) visit(ctx context.Context, siteID string, pace *rate.Limiter, 
 	case now.Before(rest(page.Metas, page.Crawled())): // before a restart, or by another worker
 		return rest(page.Metas, page.Crawled()), nil
 	}
-	key, metas, err := e.read(ctx, wanted)
+	key, metas, err := e.read(ctx, wanted, page)
 	if errors.Is(err, errNotAnArticle) {
 		return now.Add(undatedRest), nil
 	}
@@ -86,18 +86,22 @@ func (e errand) lookup(ctx context.Context, key string) (pages.Page, error) {
 }
 
 // read returns the key and the metadata of the article that a candidate is, or is a copy of.
-func (e errand) read(ctx context.Context, wanted candidate) (key string, metas model.Metas, err error) {
+func (e errand) read(ctx context.Context, wanted candidate, known pages.Page) (key string, metas model.Metas, err error) {
 	key, head, err := e.readHead(ctx, address(wanted))
 	if err != nil {
 		return "", metas, err
 	}
-	if key != wanted.page && head.PageType != "post" { // sent to a sign-in page, or to the home page
+	// It was sent to a sign-in page, a landing page or the home page.
+	if key != wanted.page && (head.PageType != "post" || head.PubDate.IsZero() && !known.Metas.PubDate.IsZero()) {
 		return "", metas, errNotAnArticle
 	}
 	if head.Link != "" && head.PageType == "post" {
-		// A copy, such as AMP's, often says less than the original. If that is out of reach, the copy stands alone.
-		if originalKey, original, err := e.readHead(ctx, head.Link); err == nil && original.Link == "" && original.PageType == "post" {
+		// A copy, such as AMP's, often says less than the original. If that is out of reach, the copy stays as it was.
+		switch originalKey, original, err := e.readHead(ctx, head.Link); {
+		case err == nil && original.Link == "" && original.PageType == "post":
 			return originalKey, original.Metas, nil
+		case err != nil && known.AliasOf != "":
+			return "", metas, err
 		}
 	}
 	return key, head.Metas, nil
@@ -141,6 +145,10 @@ func (e errand) readHead(ctx context.Context, address string) (key string, head 
 	return link.Page, head, err
 }
 
+func labelled(metas model.Metas) bool {
+	return len(metas.Authors)+len(metas.Section)+len(metas.Tags) > 0
+}
+
 // record describes the article, and makes the visited page its alias if it is a copy, or no longer one.
 func (e errand) record(ctx context.Context, visited pages.Page, key string, metas model.Metas) error {
 	describe := func(key string, metas model.Metas) error {
@@ -162,6 +170,8 @@ func (e errand) record(ctx context.Context, visited pages.Page, key string, meta
 		return err
 	case article.Metas.PageType == "post" && metas.PageType != "post":
 		return nil // the server sent a single-page app's empty shell, or a challenge for robots
+	case key == visited.Key && article.Trust() == model.TrustTracker && labelled(article.Metas) && !labelled(metas):
+		return nil // a script adds them
 	case key == visited.Key || slices.Contains(known, visited.Key):
 		metas.Aliases = known
 	case article.Trust() > model.TrustCrawler || len(known) >= model.MaxAliases:

@@ -3,12 +3,15 @@ package metadata
 import (
 	"cmp"
 	"html"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/valyala/fastjson"
+
+	"byline/internal/rules"
 )
 
 // A live blog's updates make its JSON-LD the longest. Parsing takes many times the text's size in memory.
@@ -83,6 +86,26 @@ func readPost(node *fastjson.Value, zone *time.Location) (p post) {
 		p.authors = append(p.authors, person{cmp.Or(prose(author), prose(author.Get("name"))), text(author.Get("@id"))})
 	}
 	return p
+}
+
+// dropFeatured forgets the posts that a front page only shows: those that link elsewhere, and those with no link
+// if there are several or it is the home page.
+func (g *graph) dropFeatured(page *url.URL, home bool, canonical string) {
+	keyOf := func(link string) string {
+		target, err := page.Parse(link)
+		if err != nil {
+			return link
+		}
+		known, _ := rules.Site{}.Link(target.String())
+		return known.Page
+	}
+	several := slices.ContainsFunc(g.posts, func(p post) bool { return p.Title != g.posts[0].Title })
+	g.posts = slices.DeleteFunc(g.posts, func(p post) bool {
+		if p.Link == "" {
+			return several || home
+		}
+		return keyOf(p.Link) != keyOf("") && keyOf(p.Link) != keyOf(canonical)
+	})
 }
 
 // head returns the post that the page is. A page that lists several others is none of them.

@@ -84,6 +84,12 @@ func Read(pageURL string, tags []Tag, zone *time.Location) Head {
 			plain.Link = cmp.Or(plain.Link, content)
 		}
 	}
+	if page, err := url.Parse(pageURL); err == nil {
+		link, _ := rules.Site{}.Link(pageURL)
+		if home := link.Page == "https://"+link.Host+"/"; home || openGraph.PageType == "index" {
+			linked.dropFeatured(page, home, cmp.Or(plain.Link, openGraph.Link))
+		}
+	}
 	// Search engines read rel=canonical, so it is the link that publishers keep right.
 	return merge(parsely, parselyPage, Head{Link: plain.Link}, linked.head(pageURL, plain.Link, openGraph.Link), openGraph, plain)
 }

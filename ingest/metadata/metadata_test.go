@@ -47,8 +47,11 @@ var heads = map[string]struct{ tags, want string }{
 		"Q&A|Ada;Bo|World|x;y|2027-03-15T08:00|post|800|/canonical"},
 	"a graph with references": {`ld {"@graph":[{"@type":"WebSite","name":"Example","url":"/"},{"@type":"Article","headline":"A","author":{"@id":"#ada"},"articleSection":["One","Two"],"keywords":["x, y"]}]}
 		ld {"@type":"Person","@id":"#ada","name":"Ada"}`, "A|Ada|One|x, y||post|0|"},
-	"a main entity":   {`ld [{"@type":"WebPage","mainEntity":{"@type":"https://schema.org/Recipe","name":"Soup","author":"Ada"}}]`, "Soup|Ada||||post|0|"},
-	"a list of posts": {"title Front\n" + `ld [{"@type":"Article","headline":"B","url":"/b"},{"@type":"Article","headline":"C","url":"/c"}]`, "Front||||||0|"},
+	"a main entity":                    {`ld [{"@type":"WebPage","mainEntity":{"@type":"https://schema.org/Recipe","name":"Soup","author":"Ada"}}]`, "Soup|Ada||||post|0|"},
+	"a list of posts":                  {"title Front\n" + `ld [{"@type":"Article","headline":"B","url":"/b"},{"@type":"Article","headline":"C","url":"/c"}]`, "Front||||||0|"},
+	"a featured post":                  {"og:type website\n" + `ld {"@type":"Article","headline":"B","author":"Ada","url":"/b"}`, "|||||index|0|"},
+	"featured posts":                   {"og:type website\n" + `ld [{"@type":"Article","headline":"B"},{"@type":"Article","headline":"C"}]`, "|||||index|0|"},
+	"a post that passes for a website": {"og:type website\n" + `ld {"@type":"Article","headline":"A","url":"/a/"}`, "A|||||post|0|/a/"},
 	"a post among related ones": {`ld [{"@type":"Article","headline":"B","url":"/b"},{"@type":"Article","headline":"A","mainEntityOfPage":{"@id":"` + page + `"}}]`,
 		"A|||||post|0|" + page},
 	"parsely over all": {`ld {"@type":"Article","headline":"Other","author":"Other"}
