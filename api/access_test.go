@@ -104,6 +104,8 @@ func testImportIsolation(t *testing.T, p *product) {
 	p.call(t, key, "GET /api/v1/imports?site=theirs.example", "").is(t, 404)
 	p.call(t, key, "POST /api/v1/imports", theirs).is(t, 202, `"imported":0`, `"other site theirs.example":1`)
 	p.do(t, "POST /imports?site=mine.example", theirs).is(t, 202, `"imported":0`)
+	p.addSite(t, "blog.mine.example", "theirs")
+	p.call(t, key, "POST /api/v1/imports", strings.ReplaceAll(theirs, "theirs.", "blog.mine.")).is(t, 202, `"other site blog.mine.example":1`)
 	p.do(t, "GET /sites/theirs.example/span", "").is(t, 200, "{}")
 
 	p.do(t, "POST /imports?id=secret-file", theirs).is(t, 202, `"sites":{"theirs.example":1}`)

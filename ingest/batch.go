@@ -84,7 +84,7 @@ func (b *Batch) Add(line int, s *model.Submission) (skipped string, err error) {
 		return "", err
 	}
 	if !s.Metas.Empty() {
-		if err := b.describe(event.URL, s.Metas, event.Millis); err != nil {
+		if err := b.describe(event.URL, s, event.Millis); err != nil {
 			return "", err
 		}
 	}
@@ -183,7 +183,9 @@ func (b *Batch) identify(event *model.Event, s *model.Submission, line int) (err
 	identity.Text(s.ID)
 	identity.Text(event.URL)
 	identity.Text(event.Action)
-	identity.Hash(event.Visitor)
+	if !s.Derived {
+		identity.Hash(event.Visitor)
+	}
 	if s.ID == "" {
 		event.Line = uint64(line)
 		identity.Uint(uint64(event.EngagedSecs))
@@ -196,12 +198,17 @@ func (b *Batch) identify(event *model.Event, s *model.Submission, line int) (err
 }
 
 // describe adds a claim, unless it only repeats the batch's last about that URL.
-func (b *Batch) describe(url string, metas *model.Metas, millis int64) error {
-	if at, known := b.described[url]; known && b.delivery.Descriptions[at].Metas.Equal(metas) {
+func (b *Batch) describe(url string, s *model.Submission, millis int64) error {
+	metas := s.Metas
+	trust, err := trustOf(s, b.intake.Trust)
+	if err != nil {
+		return err
+	}
+	if at, known := b.described[url]; known && b.delivery.Descriptions[at].Trust == trust && b.delivery.Descriptions[at].Metas.Equal(metas) {
 		b.delivery.Descriptions[at].Millis = max(b.delivery.Descriptions[at].Millis, millis)
 		return nil
 	}
-	description, err := describe(b.rules, url, *metas, b.intake.Trust, millis)
+	description, err := describe(b.rules, url, *metas, trust, millis)
 	if err != nil {
 		return err
 	}

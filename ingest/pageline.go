@@ -16,5 +16,22 @@ func Description(site model.Site, s *model.Submission) (model.Description, error
 	if s.Metas == nil {
 		return model.Description{}, invalid("a line with the action %q needs metas", PageAction)
 	}
-	return describe(rules.Of(site.Current()), s.URL, *s.Metas, model.TrustEvent, s.Time.UnixMilli())
+	trust, err := trustOf(s, model.TrustEvent)
+	if err != nil {
+		return model.Description{}, err
+	}
+	return describe(rules.Of(site.Current()), s.URL, *s.Metas, trust, s.Time.UnixMilli())
+}
+
+// trustOf lets exported metadata keep a lower trust, so that the crawler goes on correcting it.
+func trustOf(s *model.Submission, own model.Trust) (model.Trust, error) {
+	if s.MetasFrom == "" {
+		return own, nil
+	}
+	for trust, name := range model.LesserTrusts {
+		if name == s.MetasFrom {
+			return min(trust, own), nil
+		}
+	}
+	return 0, invalid("metas_from must be tracker or crawler, as an export writes it")
 }

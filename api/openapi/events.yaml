@@ -73,6 +73,7 @@ components:
         engaged_secs: {type: integer, minimum: 0, description: An increment.}
         event_key: {type: string, description: As an export writes it.}
         visitor_hash: {type: string, description: As an export writes it.}
+        metas_from: {type: string, enum: [tracker, crawler], description: "As an export writes it: gives `metas` that lower trust."}
         metas: {$ref: "#/components/schemas/Metas"}
     Metas:
       type: object

@@ -82,6 +82,7 @@ components:
         rejected: {$ref: "#/components/schemas/Count"}
         sites: {type: object, description: Imported events by site., additionalProperties: {$ref: "#/components/schemas/Count"}}
         skip_reasons: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
+        private_addresses: {type: integer, description: Imported events whose visitor is known only by a private address.}
         rejections: {$ref: "#/components/schemas/Receipt/properties/rejected"}
         preview:
           type: array

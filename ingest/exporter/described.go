@@ -17,6 +17,11 @@ type described struct {
 	left   map[uint64]bool
 }
 
+type description struct {
+	metas *model.Metas
+	from  string // see model.Submission
+}
+
 func newDescribed(s store.Store, site model.Site) *described {
 	return &described{store: s, siteID: site.ID, rules: rules.Of(site.Current()), left: map[uint64]bool{}}
 }
@@ -36,7 +41,7 @@ func (d *described) keyOf(url string) string {
 }
 
 // take returns, by position, the metadata for those events that are their page's first.
-func (d *described) take(ctx context.Context, events []model.Event) (map[int]*model.Metas, error) {
+func (d *described) take(ctx context.Context, events []model.Event) (map[int]description, error) {
 	var (
 		keys      []string
 		positions []int
@@ -52,14 +57,14 @@ func (d *described) take(ctx context.Context, events []model.Event) (map[int]*mo
 		}
 	}
 	found, err := pages.Lookup(ctx, d.store, d.siteID, keys)
-	firsts := make(map[int]*model.Metas, len(found))
+	firsts := make(map[int]description, len(found))
 	for i := 0; i < len(found) && err == nil; i++ {
-		firsts[positions[i]], err = d.metas(ctx, &found[i])
+		firsts[positions[i]], err = d.describe(ctx, &found[i])
 	}
 	return firsts, err
 }
 
-func (d *described) eachLeft(ctx context.Context, visit func(url string, metas *model.Metas) error) error {
+func (d *described) eachLeft(ctx context.Context, visit func(url string, about description) error) error {
 	if len(d.left) == 0 {
 		return nil
 	}
@@ -67,16 +72,16 @@ func (d *described) eachLeft(ctx context.Context, visit func(url string, metas *
 		if !d.left[pages.Hash(page.Key)] {
 			return nil
 		}
-		metas, err := d.metas(ctx, &page)
+		about, err := d.describe(ctx, &page)
 		if err != nil {
 			return err
 		}
-		return visit(page.Key, metas)
+		return visit(page.Key, about)
 	})
 }
 
-// metas leaves out the aliases that the page has lost to a later claim, as an export does not keep the age of claims.
-func (d *described) metas(ctx context.Context, page *pages.Page) (*model.Metas, error) {
+// describe leaves out the aliases that the page has lost to a later claim, as an export does not keep the age of claims.
+func (d *described) describe(ctx context.Context, page *pages.Page) (description, error) {
 	metas := page.Metas
 	keys := make([]string, len(metas.Aliases))
 	for i, alias := range metas.Aliases {
@@ -84,7 +89,7 @@ func (d *described) metas(ctx context.Context, page *pages.Page) (*model.Metas, 
 	}
 	records, err := pages.Lookup(ctx, d.store, d.siteID, keys)
 	if err != nil {
-		return nil, err
+		return description{}, err
 	}
 	articles, err := pages.Articles(ctx, d.store, d.siteID, keys)
 	metas.Aliases = nil
@@ -93,5 +98,5 @@ func (d *described) metas(ctx context.Context, page *pages.Page) (*model.Metas, 
 			metas.Aliases = append(metas.Aliases, absolute(d.rules.Domains[0], page.Metas.Aliases[i]))
 		}
 	}
-	return &metas, err
+	return description{&metas, model.LesserTrusts[page.Trust()]}, err
 }

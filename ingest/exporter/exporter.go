@@ -96,8 +96,8 @@ func (e *Exporter) Export(ctx context.Context, w io.Writer, site model.Site, sel
 		err = src.Read(ctx, src.from, src.to, func(events []model.Event) error { return out.events(ctx, events, visitor, described) })
 	}
 	if err == nil {
-		err = described.eachLeft(ctx, func(url string, metas *model.Metas) error {
-			return out.add(&model.Submission{Time: e.Collector.Now(), Action: ingest.PageAction, URL: url, Metas: metas})
+		err = described.eachLeft(ctx, func(url string, about description) error {
+			return out.add(&model.Submission{Time: e.Collector.Now(), Action: ingest.PageAction, URL: url, Metas: about.metas, MetasFrom: about.from})
 		})
 	}
 	if err != nil {
@@ -118,7 +118,7 @@ func (l *lines) events(ctx context.Context, events []model.Event, visitor uint64
 	for i := 0; i < len(events) && err == nil; i++ {
 		if event := &events[i]; visitor == 0 || event.Visitor == visitor {
 			s := submission(event)
-			s.URL, s.Metas = absolute(l.domain, s.URL), firsts[i]
+			s.URL, s.Metas, s.MetasFrom = absolute(l.domain, s.URL), firsts[i].metas, firsts[i].from
 			err = l.add(&s)
 		}
 	}

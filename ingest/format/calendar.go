@@ -141,11 +141,13 @@ func (c calendar) parseWritten(text string) (time.Time, error) {
 		return t, nil
 	}
 	// Abbreviations are not unique (IST, CST), so only the site's own is trusted.
-	t = c.localize(t)
-	if own, _ := t.Zone(); !strings.EqualFold(own, k.abbr) {
-		return time.Time{}, fmt.Errorf("names the zone %s, which is not the site's: write its offset, such as +01:00", strings.ToUpper(k.abbr))
+	// An hour that the clocks repeat has two.
+	for _, near := range []time.Duration{0, -time.Hour, time.Hour} {
+		if own, offset := c.localize(t).Add(near).Zone(); strings.EqualFold(own, k.abbr) {
+			return time.Date(year, time.Month(month), day, hour, minute, second, t.Nanosecond(), time.FixedZone(own, offset)), nil
+		}
 	}
-	return t, nil
+	return time.Time{}, fmt.Errorf("names the zone %s, which is not the site's: write its offset, such as +01:00", strings.ToUpper(k.abbr))
 }
 
 func (k clock) zone() *time.Location {

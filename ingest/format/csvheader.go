@@ -37,7 +37,11 @@ var columnSynonyms = []struct{ title, field, name string }{
 }
 
 // totalTitles mark a report, as opposed to a list of events.
-var totalTitles = strings.Fields(`pageviews views visitors visits hits sessions users uniquevisitors uniquepageviews`)
+var totalTitles = strings.Fields(`pageviews views visitors visits hits sessions users uniquevisitors uniquepageviews
+	count total viewcount pageviewcount eventcount totalviews totalusers activeusers screenpageviews`)
+
+// actionTitles may tell views from other events, in words that only the file's maker knows.
+var actionTitles = strings.Fields(`event eventtype eventname`)
 
 // findHeader reads line as a header, which is a row of several cells with url among them.
 func findHeader(line string) (header, bool) {
@@ -89,6 +93,9 @@ func (h header) check() error {
 	for _, title := range h.titles {
 		if slices.Contains(totalTitles, lettersAndDigits(title)) {
 			return invalid("the column %q holds totals, and each row would count as one view: import one row an event, or remove that column", title)
+		}
+		if slices.Contains(actionTitles, lettersAndDigits(title)) && !slices.Contains(h.names, "action") {
+			return invalid("the column %q may say what each row is, and each would count as a view: name it action, with the values pageview, heartbeat and conversion, or remove it", title)
 		}
 	}
 	for i, name := range h.names {

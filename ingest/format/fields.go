@@ -45,6 +45,8 @@ func (f *fields) textField(name string) *string {
 		return &s.EventKey
 	case "visitor_hash":
 		return &s.VisitorHash
+	case "metas_from":
+		return &s.MetasFrom
 	}
 	return nil
 }

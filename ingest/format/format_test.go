@@ -148,6 +148,8 @@ func TestAFileThatCannotBeReadSaysWhy(t *testing.T) {
 		"[" + samples[format.JSON] + ",":    "does not close",
 		"url,visitor\n/a,v\n":               "no ts column",
 		"ts,url,URL\n":                      "two url columns",
+		"date,url,count\n":                  "holds totals",
+		"ts,url,event_type\n":               "name it action",
 		"date,url,Page views\n":             "holds totals",
 		"ts,url\n01/02/2025,/a\n":           "line 2: ts: \"01/02/2025\" is ambiguous: its numbers could be in another order; give --date-order",
 		"ts,url\n25-03-14 10:00,/a\n":       "ambiguous",

@@ -177,6 +177,8 @@ func (e *jsonEvent) readNative(object *fastjson.Value) {
 			e.take("event_key", aString, value)
 		case "visitor_hash":
 			e.take("visitor_hash", aString, value)
+		case "metas_from":
+			e.take("metas_from", aString, value)
 		case "site":
 			e.take("site", aString, value)
 		case "metas":
@@ -245,7 +247,7 @@ func (e *jsonEvent) take(name string, want shape, value *fastjson.Value) {
 func (e *jsonEvent) number(name string, value *fastjson.Value) string {
 	e.digits = value.MarshalTo(e.digits[:0])
 	text := e.keep(e.digits)
-	if isDigits(text) {
+	if isDigits(strings.TrimPrefix(text, "-")) {
 		return text
 	}
 	n, err := strconv.ParseFloat(text, 64)

@@ -13,7 +13,7 @@ import (
 var fullEvent = model.Submission{
 	ID: "e1", Time: at("2025-03-03T10:00:00.25Z"), Site: "example.com", Action: "heartbeat", URL: "https://example.com/é?a=\"1\"",
 	Referrer: `https://example.org/\x`, Visitor: "v\n1", Familiarity: model.ReturningReader, Device: "mobile", Country: "NA",
-	Segment: "subscriber", UserAgent: browser, IP: "2001:db8::9", EngagedSecs: 15, EventKey: "00ff", VisitorHash: "0abc",
+	Segment: "subscriber", UserAgent: browser, IP: "2001:db8::9", EngagedSecs: 15, EventKey: "00ff", VisitorHash: "0abc", MetasFrom: "crawler",
 	Metas: &model.Metas{
 		Title: "Tides 🌊", Authors: []string{"Roe, Sam", "Zoë"}, Section: "Science", Tags: []string{"sea"},
 		PubDate: at("2025-03-01T06:00:00Z"), PageType: "post", WordCount: 1250, Aliases: []string{"/old"},
@@ -35,9 +35,9 @@ func TestJSONInEveryLayout(t *testing.T) {
 
 func TestJSONValuesAsProgramsWriteThem(t *testing.T) {
 	want := sampleView
-	want.ID, want.Visitor, want.Familiarity, want.EngagedSecs = "12345678901234567890", "7", model.NewReader, 12
+	want.ID, want.Visitor, want.Familiarity, want.EngagedSecs = "12345678901234567890", "-8723498273498273498", model.NewReader, 12
 	want.Metas = &model.Metas{Authors: []string{"Roe, Sam"}, Tags: []string{"2025", "é🌊"}}
-	expectEvents(t, ` { "id": 12345678901234567890, "ts": 1.740996e12, "url": "https:\/\/example.com\/\u0061", "visitor": 7, "referrer": null,`+
+	expectEvents(t, ` { "id": 12345678901234567890, "ts": 1.740996e12, "url": "https:\/\/example.com\/\u0061", "visitor": -8723498273498273498, "referrer": null,`+
 		` "returning": "false", "engaged_secs": 12.0, "own": {"url": ["}"]}, "metas": {"authors": "Roe, Sam", "tags": [2025, null, "\u00e9\ud83c\udf0a"]} }`, want)
 }
 

@@ -28,6 +28,7 @@ func AppendEvent(dst []byte, s *model.Submission) []byte {
 	dst = appendNumber(dst, "engaged_secs", s.EngagedSecs)
 	dst = appendText(dst, "event_key", s.EventKey)
 	dst = appendText(dst, "visitor_hash", s.VisitorHash)
+	dst = appendText(dst, "metas_from", s.MetasFrom)
 	if m := s.Metas; m != nil {
 		dst = append(appendKey(dst, "metas"), '{')
 		dst = appendText(dst, "title", m.Title)

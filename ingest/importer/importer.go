@@ -69,7 +69,7 @@ type Options struct {
 func (im *Importer) Import(ctx context.Context, file io.Reader, opts Options) (*Outcome, error) {
 	opts.ID = cmp.Or(opts.ID, NewID("", im.Collector.Now()))
 	r := &run{Importer: im, Options: opts, outcome: newOutcome(), fileNumber: model.NewID(), chunks: make(chan *chunk)}
-	if err := r.prepare(); err != nil {
+	if err := r.prepare(ctx); err != nil {
 		return r.outcome, err
 	}
 	r.outcome.ID = opts.ID
@@ -104,12 +104,13 @@ type run struct {
 	heldBytes int
 }
 
-func (r *run) prepare() (err error) {
-	if err := checkID(r.ID); err != nil {
+func (r *run) prepare(ctx context.Context) error {
+	view, err := r.Catalog.View(ctx)
+	if err = cmp.Or(checkID(r.ID), err); err != nil {
 		return err
 	}
 	r.filling = map[*target]*chunk{}
-	r.router, err = newRouter(r.Options)
+	r.router, err = newRouter(r.Options, view.SitesOf(""))
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"byline/ingest"
 	"byline/ingest/format"
 	"byline/internal/model"
+	"byline/internal/rules"
 )
 
 const (
@@ -44,6 +45,8 @@ type Counts struct {
 	Rejected    int64            `json:"rejected"`
 	Sites       map[string]int64 `json:"sites"` // of Imported
 	SkipReasons map[string]int64 `json:"skip_reasons"`
+	// Private counts the imported events whose visitor is known only by a private address.
+	Private int64 `json:"private_addresses,omitempty"`
 }
 
 // NewCounts returns zeros.
@@ -52,6 +55,7 @@ func NewCounts() Counts { return Counts{Sites: map[string]int64{}, SkipReasons: 
 // Add adds another file's counts.
 func (c *Counts) Add(more Counts) {
 	c.Imported, c.Pages, c.Rejected = c.Imported+more.Imported, c.Pages+more.Pages, c.Rejected+more.Rejected
+	c.Private += more.Private
 	for site, events := range more.Sites {
 		c.Sites[site] += events
 	}
@@ -131,7 +135,11 @@ func (o *Outcome) add(record *format.Record) {
 	case ingest.IsPageLine(&record.Submission):
 		o.Pages++
 	default:
-		o.Imported++
+		if o.Imported++; record.Submission.Visitor == "" && record.Submission.IP != "" {
+			if address, _ := rules.Address(record.Submission.IP); address.IsPrivate() || address.IsLoopback() {
+				o.Private++
+			}
+		}
 	}
 }
 

@@ -31,10 +31,11 @@ type target struct {
 type router struct {
 	home   *target // takes the records that name no site; may be nil
 	zone   *time.Location
-	byHost map[string]*target
+	byHost map[string]*target // nil for a site that is out of reach
 }
 
-func newRouter(opts Options) (*router, error) {
+// newRouter takes all the sites there are, as one that is out of reach may lie within another's domain.
+func newRouter(opts Options, all []model.Site) (*router, error) {
 	home := opts.Site
 	if wanted := opts.NewSite; wanted.Domain != "" {
 		generation, err := catalog.NewGeneration(model.Generation{Domains: []string{wanted.Domain}, Timezone: cmp.Or(wanted.Timezone, "UTC")})
@@ -44,6 +45,11 @@ func newRouter(opts Options) (*router, error) {
 		home = model.Site{Domain: generation.Domains[0], Generations: []model.Generation{generation}, Serving: generation.ID}
 	}
 	r := &router{zone: time.UTC, byHost: map[string]*target{}}
+	for _, site := range all {
+		for _, domain := range site.Current().Domains {
+			r.byHost[domain] = nil
+		}
+	}
 	for _, site := range opts.Sites {
 		if _, err := r.add(site, opts.Until); err != nil {
 			return nil, err
@@ -106,7 +112,7 @@ func (r *router) route(record *format.Record) *target {
 // serving returns the site with the longest domain that a host is within.
 func (r *router) serving(host string) *target {
 	for more := true; more; _, host, more = strings.Cut(host, ".") {
-		if to := r.byHost[host]; to != nil {
+		if to, known := r.byHost[host]; known {
 			return to
 		}
 	}

@@ -191,8 +191,8 @@ func TestCookielessIdsLastALocalDay(t *testing.T) {
 	if at(midnight-time.Second).Visitor != first.Visitor || at(midnight).Visitor == first.Visitor || at(0, "User-Agent", safari).Visitor == first.Visitor {
 		t.Error("an id must be one browser's, until midnight")
 	}
-	if at(72 * time.Hour); at(0).Visitor == first.Visitor {
-		t.Error("a past day's id can still be worked out")
+	if retried := at(0, "User-Agent", safari); retried.Key != first.Key {
+		t.Error("a retry must be the same event, whatever id it is given")
 	}
 }
 

@@ -34,6 +34,7 @@ func readTracker(event *fastjson.Value, userAgent string) (h hit) {
 		Visitor: text(event, "visitor"), Segment: text(event, "segment"), UserAgent: userAgent,
 		Time: epochMillis(event.GetFloat64("ts")), EngagedSecs: wholeSecs(event.GetFloat64("engaged_secs")),
 	}
+	h.Derived = h.Visitor == "" // the tracker's ids are random, and tell readers apart by themselves
 	h.sent = cmp.Or(epochMillis(event.GetFloat64("sent")), h.Time)
 	if event.GetBool("returning") {
 		h.Familiarity = model.ReturningReader

@@ -37,6 +37,7 @@ func TestCommands(t *testing.T) {
 		"import undo":        testImportUndo,
 		"export round trip":  testExportRoundTrip,
 		"export selection":   testExportSelection,
+		"export keeps trust": testExportKeepsTrust,
 		"export incremental": testExportIncremental,
 		"export to a bucket": testExportToBucket,
 		"export cut off":     testExportCutOff,

@@ -77,6 +77,19 @@ func testExportRoundTrip(s shell) {
 	}
 }
 
+func testExportKeepsTrust(s shell) {
+	s.with(view("03T10:00", "/crawled", `"metas_from":"crawler"`, `"metas":{"title":"Read"}`) + "\n" + view("03T10:00", "/sent", `"metas":{"title":"Sent"}`)).
+		run("import - --site trust.example").exits(0)
+	for range 2 {
+		exported := s.run("export --site trust.example").exits(0, `"metas_from":"crawler","metas":{"title":"Read"}`).out
+		if strings.Count(exported, "metas_from") != 1 {
+			s.Errorf("the export is %s", exported)
+		}
+		s.with(exported).run("import - --site trust.example").exits(0)
+	}
+	s.with(view("09T10:00", "/a", `"metas_from":"editor"`, `"metas":{"title":"Forged"}`)).run("import - --site trust.example").exits(1, "metas_from must be")
+}
+
 func testExportSelection(s shell) {
 	const command = "export --site selection.example "
 	s.run("site add selection.example --timezone Asia/Tokyo").exits(0)

@@ -188,6 +188,9 @@ func (c *importCmd) show(console *Console, report *importReport) error {
 	if report.Pages > 0 {
 		console.Say("%s the metadata of %s.", verb, counted(report.Pages, "page", "pages"))
 	}
+	if report.Private*10 > report.Imported*9 {
+		console.Note("Nearly all addresses are private, as a proxy's are, so visitors are told apart only by their browsers: log X-Forwarded-For.")
+	}
 	if report.Imported > 0 && !c.DryRun {
 		console.Note("To take them back: byline import --undo %s", report.ID)
 	}

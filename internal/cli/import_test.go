@@ -25,6 +25,9 @@ func testImportAgain(s shell) {
 	s.write("logs/.DS_Store", "\x00\x01")
 	s.run(command+"~/logs ~/access.log").exits(0, "Imported 10 events")
 	s.views("again.example", 6)
+
+	_, rest, _ := strings.Cut(request("05T10:00", "/a"), " ")
+	s.with("10.0.0.1 "+rest).run(command+"-").exits(0, "X-Forwarded-For")
 }
 
 // Identical lines must stay apart, and bad lines in order, though several goroutines share a file.
@@ -118,6 +121,9 @@ func testImportOverlap(s shell) {
 	s.views("overlap.example", 3)
 	s.run(command + "~/access.log --allow-overlap").exits(0)
 	s.views("overlap.example", 5)
+
+	s.post("overlap.example", view("09T13:00", "/a"))
+	s.with(request("09T15:00", "/a")).run(command+"-").exits(1, "2025-03-09 of", "--until 2025-03-05T14:00:00+01:00")
 }
 
 func testImportUndo(s shell) {

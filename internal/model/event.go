@@ -39,6 +39,7 @@ type Submission struct {
 	URL         string
 	Referrer    string
 	Visitor     string
+	Derived     bool // Visitor comes from the sender's address, so a retry may carry another
 	Familiarity Familiarity
 	Device      string
 	Country     string
@@ -51,6 +52,8 @@ type Submission struct {
 	// An export carries these in place of ID and Visitor, as 16 hexadecimal digits.
 	EventKey    string
 	VisitorHash string
+	// MetasFrom is the name of a lower trust than the submission's own, for its Metas.
+	MetasFrom string
 
 	// Site is the domain that the record itself names, in formats that mix sites.
 	Site string

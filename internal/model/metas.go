@@ -54,6 +54,9 @@ const (
 	TrustEditor
 )
 
+// LesserTrusts names those that an export keeps.
+var LesserTrusts = map[Trust]string{TrustTracker: "tracker", TrustCrawler: "crawler"}
+
 // Description is one origin's claim about a page.
 type Description struct {
 	URL    string

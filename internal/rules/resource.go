@@ -21,9 +21,12 @@ var (
 	feedWords = words(`rss rss1 rss2 rss10 rss20 atom atom10 rdf xml opml feed feeds`)
 	// serviceRoots are first path segments that serve programs or staff.
 	serviceRoots = words(`
-		.well-known .git api graphql wp-json wp-admin wp-content wp-includes wp-login.php wp-cron.php xmlrpc.php
-		_next _nuxt cdn-cgi server-status nginx_status healthz readyz livez healthcheck`)
-	formatNames = words(`feed format flav flavor flavour output alt type`)
+		.well-known .git api graphql _next _nuxt cdn-cgi server-status nginx_status healthz readyz livez healthcheck`)
+	// serviceSegments do so at any depth, as WordPress may be in a folder.
+	serviceSegments = words(`wp-json wp-admin wp-content wp-includes wp-login.php wp-cron.php xmlrpc.php`)
+	// serviceParameters mark what a page's scripts fetch: Next.js's links ahead of a click, and WordPress's API.
+	serviceParameters = words(`_rsc rest_route`)
+	formatNames       = words(`feed format flav flavor flavour output alt type`)
 )
 
 // NotAPage says why a logged request's path and query are no page that someone read: Asset, Feed or NotContent.
@@ -31,7 +34,6 @@ var (
 func NotAPage(target, contentType string) string {
 	path, query, _ := strings.Cut(strings.ToLower(target), "?")
 	path, _, _ = strings.Cut(path, ";")
-	root, _, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
 	var ending string
 	if dot := strings.LastIndexByte(path, '.'); dot >= 0 {
 		ending = path[dot+1:]
@@ -43,7 +45,7 @@ func NotAPage(target, contentType string) string {
 	switch {
 	case assetEndings[ending] && !isHTML:
 		return Asset
-	case serviceRoots[root]:
+	case isService(path, query):
 		return NotContent
 	case isHTML:
 		return ""
@@ -53,6 +55,19 @@ func NotAPage(target, contentType string) string {
 		return Asset
 	}
 	return ""
+}
+
+func isService(path, query string) bool {
+	root, rest, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
+	found := serviceRoots[root] || (root == "ghost" || root == "members") && strings.HasPrefix(rest, "api/")
+	for segment := range strings.SplitSeq(path, "/") {
+		found = found || serviceSegments[segment]
+	}
+	for pair := range strings.SplitSeq(query, "&") {
+		name, _, _ := strings.Cut(pair, "=")
+		found = found || serviceParameters[name]
+	}
+	return found
 }
 
 // isTopicPath knows pages such as /tag/rss, whose last segment may be any word.
