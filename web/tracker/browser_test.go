@@ -81,7 +81,7 @@ func hideAndClose(p *publication) {
 func browseASinglePageApp(p *publication) {
 	p.page("/list", `<title>List</title><link rel="canonical" href="/list"><meta property="og:title" content="List">`)
 	p.open("/list")
-	p.Exec(`history.replaceState(null, "", "?sort=new"); read(3); history.replaceState(null, "", "?sort=old"); location.hash = "top"; read(2);
+	p.Exec(`history.replaceState(null, "", "?sort=new"); read(3); history.replaceState(null, "", "/list/?sort=old"); location.hash = "top"; read(2);
 		history.pushState(null, "", "/item"); document.title = "Item"; read(7)`) // the app leaves the other tags as they were
 	p.expect(model.Page, "/list 1 1 5 0", "/item 1 1 7 0")
 	p.Exec(`history.back(); await new Promise((done) => addEventListener("popstate", done)); read(1)`)
@@ -141,7 +141,7 @@ func callTheTracker(p *publication) {
 	p.open("/a")
 	p.Await("window.id")
 	id := browsertest.Eval[string](p.Tab, "id")
-	p.Exec(`byline("conversion")`)
+	p.Exec(`byline("identify", "too late for this view"); byline("conversion")`)
 	p.expect(model.Segment, "subscriber 1 1 0 2")
 	p.open("/b")
 	// The ids are those by which the API knows the reader, and so those that a privacy request needs.

@@ -9,6 +9,7 @@
    * @property {number} engagedMs
    * @property {number} sentSecs
    * @property {boolean} [counted]
+   * @property {{visitor?: string, returning?: boolean}} [reader] as when it was counted, so that it has one visitor
    * @property {Tag[]} [head] goes with each event, until the collector has answered with the canonical URL
    * @property {string} [canonical]
    */
@@ -139,7 +140,9 @@
     const about = view;
     const { url, referrer, head, canonical } = about;
     const touch = navigator.maxTouchPoints > 1;
-    const event = { site, id: randomID(), ts: Date.now(), action, url, canonical, referrer, head, segment, touch, engaged_secs: engagedSecs, ...recognise() };
+    const reader = recognise(); // also keeps the cookie fresh
+    if (!about.reader || !mayStore()) about.reader = reader;
+    const event = { site, id: randomID(), ts: Date.now(), action, url, canonical, referrer, head, segment, touch, engaged_secs: engagedSecs, ...about.reader };
     /** @param {number} failures */
     const post = async (failures) => {
       if (!mayCount()) return;
@@ -210,7 +213,8 @@
     lastURL = location.href;
     // Rewriting the query in place sorts or filters a page, or tidies its address. It is the same view.
     if (!view) return;
-    if (before.pathname == location.pathname && (replaced || before.search == location.search)) return firstSeenAt.set(address(), view.address);
+    const [was, is] = [before, location].map((url) => url.pathname.replace(/\/+$/, ""));
+    if (was == is && (replaced || before.search == location.search)) return firstSeenAt.set(address(), view.address);
     const redirected = replaced && !view.counted;
     if (!redirected) report(true);
     beginView(redirected ? view.referrer : view.url);
@@ -269,7 +273,7 @@
     segment: (label) => (segment = label ? "" + label : undefined),
     identify: (id) => (ownID = id ? "" + id : undefined),
     // Later, so that the other early calls apply first.
-    id: (callback) => setTimeout(() => callback(recognise().visitor ?? null)),
+    id: (callback) => setTimeout(() => callback((mayStore() && view?.reader?.visitor) || (recognise().visitor ?? null))),
     consent: (given = true) => {
       consented = !!given;
       if (!given && !optedOut()) store("");
