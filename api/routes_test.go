@@ -130,7 +130,8 @@ func testReports(t *testing.T, p *product) {
 	for request, named := range map[string]string{
 		"/top/colour": "colour", "/top/page?sort=age": "age", "/top/page?limit=0": "limit", "/top/page?device=fridge": "fridge",
 		"/top/page?format=xml": "xml", "/top/page?from=soon": "soon", "/top/page?from=7d&from=1d": "from", "/top/page?cursor=x": "cursor",
-		"/timeline?interval=year": "year", "/timeline?sort=visitors": "sort", "/details/page": "key", "/search": "q", "/timeline?a=%zz": "malformed",
+		"/timeline?interval=year": "year", "/timeline?sort=visitors": "sort", "/details/page": "key",
+		"/details/author?key=Ada&author=Bo": "another", "/search": "q", "/timeline?a=%zz": "malformed",
 	} {
 		p.do(t, one+request, "").is(t, 400, named)
 	}
@@ -139,12 +140,12 @@ func testReports(t *testing.T, p *product) {
 func testCSVStaysText(t *testing.T, p *product) {
 	p.addSite(t, "sheet.example", "")
 	p.do(t, "POST /sites/sheet.example/events", `{"ts":"2025-03-03T10:00:00Z","url":"/a?utm_campaign=%3D2%2B3",`+
-		`"metas":{"title":"-5, \"cold\"","authors":["@desk","=A1"],"section":"+1"}}`).is(t, 202)
+		`"metas":{"title":"-5, \"cold\"","authors":["@desk","=A1"],"section":"+1","tags":["x;=2+3; y"]}}`).is(t, 202)
 	p.do(t, "POST /sites/sheet.example/sync", "").is(t, 200)
 	for report, want := range map[string][]string{
 		"top/campaign?":               {"'=2+3", "1", "0", "0", "0"},
 		"top/author?":                 {"'@desk", "1", "0", "0", "0"},
-		"top/page?":                   {"https://sheet.example/a", "1", "0", "0", "0", `'-5, "cold"`, "'@desk | =A1", "'+1", "", ""},
+		"top/page?":                   {"https://sheet.example/a", "1", "0", "0", "0", `'-5, "cold"`, "'@desk | =A1", "'+1", "x;'=2+3; y", ""},
 		"details/author?key=%40desk&": {"totals", "'@desk", "1", "0", "0", "0"},
 		"timeline?interval=day&":      {"2025-03-03T00:00:00Z", "1", "0", "0", "0"},
 	} {

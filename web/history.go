@@ -94,6 +94,11 @@ func (v *visit) topList(thing model.Thing, limit int) list {
 	return l
 }
 
+// isAbout reports whether this is the details page of one key of a thing.
+func (v *visit) isAbout(thing model.Thing) bool {
+	return v.Params.Has("key") && httpx.PathParam(v.r, "thing") == string(thing)
+}
+
 // details is History, narrowed to one key.
 func details(v *visit) error {
 	thing, err := query.ParseThing(httpx.PathParam(v.r, "thing"))
@@ -104,7 +109,9 @@ func details(v *visit) error {
 	if key == "" {
 		return v.redirect(v.Link("/top/" + string(thing)))
 	}
-	v.question = v.question.With(thing, key)
+	if v.question, err = v.question.About(thing, key); err != nil {
+		return err
+	}
 	if v.exporting() {
 		return v.exportTimeline(string(thing) + "-timeline")
 	}

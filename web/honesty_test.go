@@ -12,7 +12,7 @@ func (n *newsroom) testBadQuestions(t *testing.T) {
 	for path, cause := range map[string]string{
 		"/history?byline=Ada": "Unknown parameter", "/history?range=ages": "Unknown range", "/history?from=soon": "not a date",
 		"/history?device=toaster": "toaster", "/top/colour": "Unknown thing", "/top/page?skip=-1": "export it", "?window=year": "Unknown window",
-		"/details/device?key=toaster": "toaster", "/details/page?key=%00": "",
+		"/details/device?key=toaster": "toaster", "/details/page?key=%00": "", "/details/author?key=Ada&author=Ben": "another",
 	} {
 		v.want(v.get(north+path), http.StatusBadRequest, cause)
 	}

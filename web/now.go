@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"time"
 
 	"byline/internal/model"
 	"byline/internal/newsroom"
@@ -25,11 +24,12 @@ type window struct {
 	unit, empty       string
 }
 
-func windows(now time.Time) []window {
+func (v *visit) windows() []window {
+	midnight, _ := newsroom.WholeDay(v.Scope.sites, model.Date(v.Now))
 	return []window{
 		{"", "Right now", newsroom.ActiveSpan, model.Visitors, "Readers", "No readers in the last 5 minutes."},
 		{"hour", "Last hour", "1h", model.PageViews, "Views", "No readers in the last hour."},
-		{"today", "Today", model.Date(now).String(), model.PageViews, "Views", "No readers today."},
+		{"today", "Today", midnight, model.PageViews, "Views", "No readers today."},
 	}
 }
 
@@ -57,7 +57,7 @@ type todayCard struct {
 func now(v *visit) error {
 	var page nowPage
 	var chosen *window
-	for _, w := range windows(v.Now) {
+	for _, w := range v.windows() {
 		current := w.name == v.Params.Get(windowParam)
 		if page.Windows = append(page.Windows, option{w.label, v.Here(windowParam, w.name), current}); current {
 			chosen = &w

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"byline/internal/model"
+	"byline/internal/newsroom"
 	"byline/internal/query"
 )
 
@@ -28,14 +29,16 @@ type option struct {
 // preset is a range that moves with the calendar.
 type preset struct{ name, label, from, to string }
 
-func presets(now time.Time) []preset {
-	today := model.Date(now)
-	month := today - model.Day(now.Day()-1)
+func (v *visit) presets() []preset {
+	now, today := v.Now, v.Desk.LatestDate(v.Scope.sites)
+	dayStart, dayEnd := newsroom.WholeDay(v.Scope.sites, model.Date(now))
+	eveStart, eveEnd := newsroom.WholeDay(v.Scope.sites, model.Date(now)-1)
+	month := model.Date(now) - model.Day(now.Day()-1)
 	nextHour := time.UnixMilli(model.Calendar{Zone: now.Location()}.HourStart(now.UnixMilli())).Add(time.Hour).UTC()
 	monthsBack := func(n int) string { return model.Date(month.UTC().AddDate(0, -n, 0)).String() }
 	return []preset{
-		{"today", "Today", today.String(), today.String()},
-		{"yesterday", "Yesterday", (today - 1).String(), (today - 1).String()},
+		{"today", "Today", dayStart, dayEnd},
+		{"yesterday", "Yesterday", eveStart, eveEnd},
 		{"24h", "Last 24 hours", nextHour.Add(-24 * time.Hour).Format(time.RFC3339), nextHour.Format(time.RFC3339)},
 		{"", "Last 7 days", (today - 6).String(), today.String()},
 		{"30d", "Last 30 days", (today - 29).String(), today.String()},
@@ -54,7 +57,7 @@ func (v *visit) readQuestion(also ...string) (err error) {
 	if v.question.From != "" || v.question.To != "" {
 		return nil
 	}
-	for _, preset := range presets(v.Now) {
+	for _, preset := range v.presets() {
 		if preset.name == v.Params.Get(rangeParam) {
 			v.question.From, v.question.To = preset.from, preset.to
 			return nil
@@ -77,7 +80,7 @@ type rangeMenu struct {
 func (v *visit) RangeMenu() rangeMenu {
 	from, to := v.question.From, v.question.To
 	menu := rangeMenu{Label: spellRange(from, to), From: onlyDate(from), To: onlyDate(to)}
-	for _, preset := range presets(v.Now) {
+	for _, preset := range v.presets() {
 		current := !v.Params.Has("from") && !v.Params.Has("to") && preset.name == v.Params.Get(rangeParam)
 		if current {
 			menu.Label = preset.label
@@ -175,7 +178,9 @@ func (v *visit) Chips() (chips []chip) {
 
 // FilterNames lists what the filter form offers.
 func (v *visit) FilterNames() []string {
-	return slices.DeleteFunc(filterNames(), func(name string) bool { return name == string(model.SiteThing) && !v.Scope.All })
+	return slices.DeleteFunc(filterNames(), func(name string) bool {
+		return name == string(model.SiteThing) && !v.Scope.All || v.isAbout(model.Thing(name))
+	})
 }
 
 // Suggestions returns the URL of the table that has a filter's likeliest values, if there is one.

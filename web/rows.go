@@ -34,8 +34,13 @@ type row struct {
 	Output *newsroom.Output
 }
 
-// filter returns this page's URL, narrowed to one key.
-func (v *visit) filter(thing model.Thing, key string) string { return v.Here(string(thing), key) }
+// filter returns this page's URL, narrowed to one key. From one author's page, it leads to the other's.
+func (v *visit) filter(thing model.Thing, key string) string {
+	if v.isAbout(thing) {
+		return v.detailsLink(thing, key)
+	}
+	return v.Here(string(thing), key)
+}
 
 func (v *visit) detailsLink(thing model.Thing, key string) string {
 	if v.Tab == "now" || v.Tab == "wall" {

@@ -119,6 +119,11 @@ func timelinePoints(timeline query.Timeline, metric model.Metric) []chart.Point 
 			Time: bucket.Time, Label: bucket.Time.Format(intervals[timeline.Interval].layout), Value: bucket.Of(metric),
 			State: bucketState(bucket.Time, end, bucket.Of(metric), timeline.CompleteThrough),
 		}
+		first, last := model.Date(bucket.Time), model.Date(end.Add(-time.Millisecond))
+		from, to := max(first, model.Date(timeline.From)), min(last, model.Date(timeline.To.Add(-time.Millisecond)))
+		if long := intervals[timeline.Interval].length > 24*time.Hour; long && (from > first || to < last) { // the range cuts it
+			points[i].Label = spellRange(from.String(), to.String())
+		}
 	}
 	return points
 }

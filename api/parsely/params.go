@@ -43,6 +43,9 @@ var filterParams = map[string]model.Thing{
 var otherParams = strings.Fields(`apikey secret callback period_start period_end days time pub_date_start pub_date_end
 	limit page sort boost url q itm_source _ uuid strategy`)
 
+// routesOf has the parameters that only some routes read, and that would pass for a filter on the others.
+var routesOf = map[string]*regexp.Regexp{"url": regexp.MustCompile(`/(post/detail|related)/?$|^/v2/shares/`), "q": regexp.MustCompile(`/search/?$`)}
+
 func (c *call) readParams() (err error) {
 	c.question.Sites = []model.Site{c.site}
 	for _, name := range slices.Sorted(maps.Keys(c.params)) {
@@ -57,6 +60,8 @@ func (c *call) readParams() (err error) {
 			c.question.Filters[thing] = append(c.question.Filters[thing], values...)
 		case !slices.Contains(otherParams, name):
 			return invalid("Byline does not take the parameter %q: it filters by %s", name, strings.Join(slices.Sorted(maps.Keys(filterParams)), ", "))
+		case routesOf[name] != nil && !routesOf[name].MatchString(c.request.URL.Path):
+			return invalid("this route does not take the parameter %q: to filter by post, use urls", name)
 		case len(c.params[name]) > 1:
 			return invalid("the parameter %q is given more than once", name)
 		}

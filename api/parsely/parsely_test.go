@@ -214,6 +214,7 @@ func (f *fixture) testLists(t *testing.T) {
 		{"/related?url=https://example.com/tides", "views", "/moon 3, /kelp 1"},
 		{"/related?url=https://example.com/tides&sort=pub_date", "views", "/kelp 1, /moon 3"},
 		{"/related?url=https://example.com/tides&section=Space&boost=visitors", "visitors", "/moon 3"},
+		{"/related?url=https://example.com/tides&boost=social_referrals", "social_referrals", "/moon 2, /kelp 0"},
 		{"/related?url=https://example.com/tides&section=Politics&days=14", "views", ""},
 	} {
 		if got := f.get(t, c[0]); !got.Success || got.Data == nil || got.rows(c[1]) != c[2] {
@@ -261,6 +262,7 @@ func (f *fixture) testErrors(t *testing.T) {
 		"/search?q=a&boost=social_interactions":          "400 no data on shares",
 		"/analytics/posts?sort=best":                     `400 sort "best"`,
 		"/analytics/posts?campaign_medium=email":         `400 "campaign_medium"`,
+		"/referrers/social?url=/tides":                   `400 "url"`,
 		"/analytics/posts?limit=0":                       "400 limit",
 		"/analytics/posts?page=1&page=2":                 "400 more than once",
 		"/analytics/posts?days=x":                        "400 days",

@@ -52,11 +52,17 @@ func (c *call) search([]string) (any, error) {
 func (c *call) related([]string) (any, error) {
 	article, noArticle := c.article()
 	order, badOrder := c.order()
+	filters := c.question.Filters
 	boost, badBoost := c.sortBy("boost", views)
 	if err := cmp.Or(noArticle, badOrder, badBoost); err != nil {
 		return nil, err
 	}
-	found, err := c.candidates(article)
+	anyReader := c.question
+	anyReader.Filters = filters
+	found, err := c.candidates(anyReader, article)
+	if err == nil && boost.thing != "" {
+		err = c.refigure(found.Rows)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -72,13 +78,37 @@ func (c *call) related([]string) (any, error) {
 	return c.list(found, order, boost, c.post), nil
 }
 
-func (c *call) candidates(article query.Row) (found query.Ranking, err error) {
+// refigure gives pages their figures under the call's own question.
+func (c *call) refigure(rows []query.Row) error {
+	for some := range slices.Chunk(rows, query.MaxFilterValues) {
+		var keys []string
+		for _, row := range some {
+			keys = append(keys, row.Key)
+		}
+		q := c.question.With(model.Page, keys...)
+		q.All = true
+		ranking, err := c.Reports.Top(c.request.Context(), q, model.Page)
+		if err != nil {
+			return err
+		}
+		figures := map[string]query.Figures{}
+		for _, row := range ranking.Rows {
+			figures[row.Key] = row.Figures
+		}
+		for i := range some {
+			some[i].Figures = figures[some[i].Key]
+		}
+	}
+	return nil
+}
+
+func (c *call) candidates(asked query.Question, article query.Row) (found query.Ranking, err error) {
 	labels, seen := labelsOf(article.Metas), map[string]bool{}
 	if len(labels) == 0 {
 		return found, model.Errorf(model.NotFound, "Byline knows no tag, author or section of %s, and so nothing related to it", article.Key)
 	}
 	for thing, keys := range labels {
-		q := c.question
+		q := asked
 		if _, filtered := q.Filters[thing]; !filtered {
 			q = q.With(thing, keys...)
 		}

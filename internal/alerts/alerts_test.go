@@ -175,6 +175,8 @@ func spikeOncePerEpisode(n *newsroom) {
 	n.views("/story", 24, 18*time.Minute)    // 2 for each quarter of the last three hours
 	n.views("/steady", 600, 18*time.Minute)  // 50
 	n.views("/morning", 150, 7*24*time.Hour) // 50 for each quarter around this time of day
+	n.views("/morning", 150, 6*24*time.Hour)
+	n.views("/story", 150, 6*24*time.Hour) // one day is not its usual
 	for path, count := range map[string]int{"/story": 19, "/steady": 60, "/morning": 60} {
 		n.views(path, count, time.Minute)
 	}

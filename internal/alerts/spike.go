@@ -58,7 +58,7 @@ func (s *Service) evaluateSpike(ctx context.Context, site model.Site, alert Aler
 	var candidates []query.Row
 	for _, row := range current.Rows {
 		views[row.Key] = row.PageViews
-		if _, spiking := before.Episodes[row.Key]; !spiking && row.PageViews >= alert.MinViews && (alert.Key == "" || row.Key == alert.Key) {
+		if _, spiking := before.Episodes[row.Key]; !spiking && row.PageViews >= alert.MinViews {
 			candidates = append(candidates, row)
 		}
 	}
@@ -117,14 +117,21 @@ func (s *Service) spikes(ctx context.Context, q query.Question, alert Alert, row
 	usual := map[string][]float64{}
 	for back := 1; back <= usualDays && len(rows) > 0; back++ {
 		then := from.In(calendar.Zone).AddDate(0, 0, -back)
-		day, err := levels(then.Add(-window), then.Add(span+window))
+		start, end := then.Add(-window), then.Add(span+window)
+		site, err := s.Reports.Top(ctx, between(query.Question{Sites: q.Sites}, start, end), model.SiteThing)
 		if model.CodeOf(err) == model.Invalid { // past the customer's retention
 			break
 		} else if err != nil {
 			return nil, nil, err
+		} else if site.Totals.PageViews == 0 { // it was not counted then
+			continue
 		}
-		for key, level := range day {
-			usual[key] = append(usual[key], level)
+		day, err := levels(start, end)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, row := range rows {
+			usual[row.Key] = append(usual[row.Key], day[row.Key])
 		}
 	}
 	for key, days := range usual {

@@ -2,6 +2,7 @@ package newsroom
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -48,6 +49,10 @@ func (d Desk) previous(ctx context.Context, q query.Question, current query.Summ
 	if end := reached(current); end.Before(current.To) && end.After(current.From) {
 		soFar := between(q, q.From, instant(back(end)))
 		soFar.Interval = query.Month // only its totals are wanted
+		soFar.Sites = slices.DeleteFunc(slices.Clone(q.Sites), func(site model.Site) bool {
+			start, _, err := site.Calendar().Bounds("from", q.From)
+			return err == nil && start >= back(end).UnixMilli() // its day had not begun
+		})
 		group.Go(func() (err error) { part, err = d.Timeline(ctx, soFar); return err })
 	}
 	if err := group.Wait(); err != nil {
@@ -72,9 +77,17 @@ func periodBefore(q query.Question, current query.Summary, now time.Time) (query
 	}
 	if err != nil || firstErr != nil {
 		back := func(t time.Time) time.Time { return t.Add(current.From.Sub(current.To)) }
+		calendar := model.Calendar{Zone: now.Location()}
+		from, to := calendar.DayOf(current.From.UnixMilli()), calendar.DayOf(current.To.UnixMilli())
+		if calendar.Start(from) == current.From.UnixMilli() && calendar.Start(to) == current.To.UnixMilli() {
+			back = daysBack(to-from, now)
+		}
 		return between(q, instant(back(current.From)), instant(current.From)), back
 	}
 	days := model.Date(last) - model.Date(first) + 1
-	back := func(t time.Time) time.Time { return t.In(now.Location()).AddDate(0, 0, -int(days)) }
-	return between(q, (model.Date(first) - days).String(), (model.Date(first) - 1).String()), back
+	return between(q, (model.Date(first) - days).String(), (model.Date(first) - 1).String()), daysBack(days, now)
+}
+
+func daysBack(days model.Day, now time.Time) func(time.Time) time.Time {
+	return func(t time.Time) time.Time { return t.In(now.Location()).AddDate(0, 0, -int(days)) }
 }

@@ -129,4 +129,21 @@ func TestFigures(t *testing.T) {
 		}
 		same(t, "0", ask[newsroom.Standing](f, "/standing?key=https://news.example/unread").Articles)
 	})
+	t.Run("an index page's views are no article's", func(t *testing.T) {
+		f.views(8, "2027-03-14T11:20:00-04:00", "front", "")
+		f.Sync(f.site)
+		ada := ask[newsroom.OutputRanking](f, "/output/author?from=2027-03-14").Rows[0]
+		same(t, "40 {2 6}", ada.PageViews, ada.Output)
+	})
+	t.Run("today, where it is tomorrow for one site", func(t *testing.T) {
+		ahead := f.AddSite(catalog.NewSite{Domain: "sydney.example", Timezone: "Australia/Sydney"})
+		f.Send(ahead, `{"url": "https://sydney.example/", "ts": "2027-03-14T12:06:00-04:00"}`)
+		f.Sync(ahead)
+		var today newsroom.Today
+		f.Call(http.MethodGet, "/api/v1/customers/"+catalog.DefaultCustomer+"/now/today", nil, &today)
+		same(t, "42 92", today.Totals.PageViews, len(today.Rows))
+		var compared newsroom.Comparison
+		f.Call(http.MethodGet, "/api/v1/customers/"+catalog.DefaultCustomer+"/comparison?from=2027-03-15&to=2027-03-15", nil, &compared)
+		same(t, "1 true", compared.Totals.PageViews, compared.Previous != nil)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -45,16 +46,24 @@ func (d Desk) Output(ctx context.Context, q query.Question, thing model.Thing) (
 	}
 	q = publishedIn(q, ranking.Summary)
 	var published map[string]int64
-	var ofNew *query.Ranking
+	ofNew, ofFronts := &query.Ranking{}, &query.Ranking{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { published, err = d.Published(ctx, q, thing); return err })
 	group.Go(func() (err error) { ofNew, err = d.Top(ctx, everyRow(q), thing); return err })
+	if q.PageTypes == nil || slices.ContainsFunc(q.PageTypes, func(typed string) bool { return strings.EqualFold(typed, "index") }) {
+		fronts := everyRow(q)
+		fronts.PageTypes = []string{"index"}
+		group.Go(func() (err error) { ofFronts, err = d.Top(ctx, fronts, thing); return err })
+	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	views := map[string]int64{}
 	for _, row := range ofNew.Rows {
 		views[row.Key] = row.PageViews
+	}
+	for _, row := range ofFronts.Rows { // they are no articles
+		views[row.Key] = max(0, views[row.Key]-row.PageViews)
 	}
 	answer := &OutputRanking{Summary: ranking.Summary, Next: ranking.Next, Rows: make([]OutputRow, len(ranking.Rows))}
 	for i, row := range ranking.Rows {

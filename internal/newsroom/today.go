@@ -47,11 +47,33 @@ func onTheClock(t time.Time, day model.Day) time.Duration {
 	return t.Sub(day.UTC()) + time.Duration(offset)*time.Second
 }
 
+// WholeDay returns the range of a day on the first site's clock, which sites in other zones must be given as instants.
+func WholeDay(sites []model.Site, day model.Day) (from, to string) {
+	calendar := sites[0].Calendar()
+	if !slices.ContainsFunc(sites, func(site model.Site) bool { return site.Calendar() != calendar }) {
+		return day.String(), day.String()
+	}
+	return instant(calendar.Time(calendar.Start(day))), instant(calendar.Time(calendar.Start(day + 1)))
+}
+
+func on(q query.Question, day model.Day) query.Question {
+	from, to := WholeDay(q.Sites, day)
+	return between(q, from, to)
+}
+
+// LatestDate returns the date of the site whose clock is furthest ahead. A range that ends there misses no reader.
+func (d Desk) LatestDate(sites []model.Site) (latest model.Day) {
+	for _, site := range sites {
+		latest = max(latest, site.Calendar().DayOf(d.Clock().UnixMilli()))
+	}
+	return latest
+}
+
 // Today compares today with a normal same weekday.
 func (d Desk) Today(ctx context.Context, q query.Question) (*Today, error) {
 	now := d.Now(q.Sites)
 	day := model.Date(now)
-	q = between(q, day.String(), day.String())
+	q = on(q, day)
 	q.Interval = query.FiveMinutes
 	var current *query.Timeline
 	past := make([]pastDay, NormalWeeks)
@@ -68,7 +90,7 @@ func (d Desk) Today(ctx context.Context, q query.Question) (*Today, error) {
 }
 
 func (d Desk) pastDay(ctx context.Context, q query.Question, day model.Day) (pastDay, error) {
-	timeline, err := d.Views(ctx, between(q, day.String(), day.String()))
+	timeline, err := d.Views(ctx, on(q, day))
 	if model.CodeOf(err) == model.Invalid { // past retention; any other fault in q fails today's question too
 		return nil, nil
 	}
@@ -78,7 +100,7 @@ func (d Desk) pastDay(ctx context.Context, q query.Question, day model.Day) (pas
 	views := pastDay{}
 	for _, point := range timeline.Rows {
 		if point.PageViews > 0 {
-			views[onTheClock(point.Time, day)] = point.PageViews
+			views[onTheClock(point.Time.In(q.Sites[0].Calendar().Zone), day)] = point.PageViews
 		}
 	}
 	return views, nil

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"byline/internal/layout"
@@ -42,8 +44,11 @@ func (a *asking) cost(parts []part, things ...model.Thing) (documents float64) {
 			documents += p.events * documentsPerEvent(p.grain, a.filters.projection(p.grain, thing))
 		}
 	}
-	if a.narrow() {
+	switch {
+	case a.narrow():
 		documents /= 100
+	case slices.ContainsFunc(slices.Collect(maps.Keys(a.filters.keys)), model.Thing.OfArticle): // the largest keys have more, and most far less
+		documents /= 5
 	}
 	return documents
 }

@@ -13,7 +13,11 @@ const breakdownRows = 10
 
 // Details reports on one key of a thing: its timeline, and its leading pages and kinds of reader.
 func (s *Service) Details(ctx context.Context, q Question, thing model.Thing, key string) (*Details, error) {
-	return answer(ctx, s, q.With(thing, key), "details "+string(thing), func(a *asking, summary Summary) (*Details, error) {
+	q, err := q.About(thing, key)
+	if err != nil {
+		return nil, err
+	}
+	return answer(ctx, s, q, "details "+string(thing), func(a *asking, summary Summary) (*Details, error) {
 		axis, err := a.axis(summary)
 		if err != nil {
 			return nil, err

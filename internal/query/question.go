@@ -64,6 +64,14 @@ func (q Question) With(thing model.Thing, values ...string) Question {
 	return q
 }
 
+// About returns the question narrowed to one key. A filter on the same thing that lacks the key cannot be applied.
+func (q Question) About(thing model.Thing, key string) (Question, error) {
+	if others := q.Filters[thing]; len(others) > 0 && !slices.Contains(others, key) {
+		return q, model.Errorf(model.Invalid, "the details of one %s cannot be filtered by another: leave out the parameter %q", thing, thing)
+	}
+	return q.With(thing, key), nil
+}
+
 // ParseThing checks a thing's name.
 func ParseThing(name string) (model.Thing, error) {
 	return oneOf("thing", name, append(slices.Clone(model.Things), model.SiteThing))

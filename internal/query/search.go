@@ -28,6 +28,9 @@ func (s *Service) Search(ctx context.Context, q Question, text string) (*Ranking
 		if err := a.admit(a.cost(a.whole, model.Page)); err != nil {
 			return nil, err
 		}
+		summary.Settling = summary.Settling || slices.ContainsFunc(a.frames, func(f *siteFrame) bool {
+			return f.progress.DirtyList.Merge(f.progress.BuildingList).Stale != 0
+		})
 		keys, err := a.matches(text)
 		if err != nil || len(keys) == 0 {
 			return &Ranking{Summary: summary, Rows: []Row{}}, err

@@ -105,14 +105,17 @@ func metas(m *model.Metas) []string {
 	if !m.PubDate.IsZero() {
 		published = m.PubDate.Format(time.RFC3339)
 	}
-	// Not a semicolon: where that separates cells, the second name could begin a formula.
 	return []string{text(m.Title), text(strings.Join(m.Authors, " | ")), text(m.Section), text(strings.Join(m.Tags, " | ")), published}
 }
 
 // text keeps a spreadsheet from running a cell as a formula, which quoting does not.
+// In many languages, spreadsheets begin a new cell at each semicolon.
 func text(cell string) string {
-	if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n＝＋－＠") == 0 {
-		return "'" + cell
+	parts := strings.Split(cell, ";")
+	for i, part := range parts {
+		if strings.IndexAny(strings.TrimLeft(part, ` "`), "=+-@\t\r\n＝＋－＠") == 0 {
+			parts[i] = "'" + part
+		}
 	}
-	return cell
+	return strings.Join(parts, ";")
 }
