@@ -80,6 +80,10 @@ func (p *publisher) wantLetters(reasons ...string) {
 			p.t.Fatalf("the dead letters are %+v, want %q", got, reasons)
 		}
 	}
+	status, err := p.Status(p.t.Context())
+	if warned := strings.Contains(strings.Join(status.Warnings, " "), "dead-letters"); err != nil || warned != (len(got) > 0) {
+		p.t.Errorf("with %d letters, the status warns %q, %v", len(got), status.Warnings, err)
+	}
 }
 
 // rewind restarts the node with every group at the start of every topic.

@@ -108,5 +108,7 @@ func (a *App) findAdminToken() error {
 
 func (a *App) announce() error {
 	a.Logger.Info("serving", "url", a.URL, "data", a.Data)
-	return os.WriteFile(filepath.Join(a.Data, urlFile), []byte(a.URL+"\n"), 0o600)
+	path := filepath.Join(a.Data, urlFile)
+	a.onClose(func() error { return os.RemoveAll(path) }) // or commands would send the token to whoever has the port next
+	return os.WriteFile(path, []byte(a.URL+"\n"), 0o600)
 }

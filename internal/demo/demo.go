@@ -44,7 +44,7 @@ func Fill(ctx context.Context, c *catalog.Catalog, collector *ingest.Collector) 
 	d := &Demo{catalog: c, collector: collector, traffic: workload.Newsroom(Domain, scale), through: collector.Now()}
 	var err error
 	if d.Site, err = c.Site(ctx, Domain); model.CodeOf(err) == model.NotFound {
-		d.Site, err = c.AddSite(ctx, catalog.NewSite{Domain: Domain, Timezone: d.traffic.Zone.String()})
+		d.Site, err = c.AddSite(ctx, catalog.NewSite{Domain: Domain, Customer: "demo", Timezone: d.traffic.Zone.String()})
 	}
 	if err != nil {
 		return nil, err

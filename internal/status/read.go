@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"byline/internal/catalog"
 	"byline/internal/engine"
 	"byline/internal/eventlog"
+	"byline/internal/eventlog/kafkalog"
 	"byline/internal/ledger"
 	"byline/internal/metrics"
 	"byline/internal/model"
@@ -86,6 +88,11 @@ func (r *reader) read(ctx context.Context) (Status, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
 	defer cancel()
+	if kafka, clustered := r.Log.(*kafkalog.Log); clustered && len(status.Lanes) > 0 {
+		if _, waiting, _, err := kafka.DeadLetters(ctx, math.MaxInt64, 0); err == nil && waiting > 0 {
+			status.warn("%d messages of the public topic were refused: see `byline dead-letters list`.", waiting)
+		}
+	}
 	if err := r.addIndices(ctx, &status, view, tenancy); err != nil {
 		status.warn("The indices cannot be measured: %v.", err)
 	}

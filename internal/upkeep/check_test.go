@@ -116,7 +116,7 @@ func TestADamagedBlockIsNeverReadAsZero(t *testing.T) {
 	stored[0][len(stored[0])/2] ^= 1
 	n.Must(n.Store.Write(t.Context(), 1, []store.Row{{Ref: ref, Value: stored[0]}}))
 
-	for _, command := range [][]string{{"check"}, {"export"}, {"backup", t.TempDir()}} {
+	for _, command := range [][]string{{"check"}, {"export"}, {"backup", t.TempDir()}, {"rebuild"}} {
 		printed, ok := n.try(command...)
 		if wantText(t, printed, ref.Key, "2026-01-12", "checksum"); ok {
 			t.Errorf("%s succeeded: %s", command[0], printed)

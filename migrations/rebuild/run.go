@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -69,8 +70,8 @@ func (m *Manager) follow(ctx context.Context, id string) {
 			continue
 		}
 		_ = m.change(ctx, id, Building, func(draft *catalog.View, j *job) error { // the next round tries again
-			if _, wrong := errors.AsType[mismatch](err); wrong {
-				m.Logger.Error("a rebuild failed its verification", "error", err)
+			if _, wrong := errors.AsType[hopeless](err); wrong {
+				m.Logger.Error("a rebuild failed", "error", err)
 				return m.abandon(draft, j, err.Error())
 			}
 			j.Problem = err.Error()
@@ -134,6 +135,11 @@ func (m *Manager) built(ctx context.Context, j job, sites []model.Site) (built [
 			return nil, err
 		}
 		progresses[i] = head.Generations[j.Targets[site.ID]]
+		for day, dirt := range cmp.Or(progresses[i], &ledger.Progress{}).Unbuilt() {
+			if dirt.Missing && dirt.Damage != "" {
+				return nil, hopeless{fmt.Errorf("%s of %s cannot be built: %s: run `byline check`", day, site.Domain, dirt.Damage)}
+			}
+		}
 	}
 	existing, err := m.Indices.Tokens(ctx)
 	for i, progress := range progresses {

@@ -19,7 +19,9 @@ const (
 	daysPerReport = 92
 )
 
-// mismatch is the one error that waiting does not cure.
+// hopeless is an error that waiting does not cure.
+type hopeless struct{ error }
+
 type mismatch struct {
 	domain          string
 	day             model.Day
@@ -81,7 +83,7 @@ func (m *Manager) verify(ctx context.Context, site model.Site) error {
 		}
 		days = slices.DeleteFunc(days, func(day model.Day) bool { return built[day].between(before[day], after[day]) })
 		if before = after; len(days) > 0 && round == verifyRounds {
-			return mismatch{site.Domain, days[0], built[days[0]], after[days[0]]}
+			return hopeless{mismatch{site.Domain, days[0], built[days[0]], after[days[0]]}}
 		}
 	}
 	return err
