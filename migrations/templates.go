@@ -46,6 +46,8 @@ func (t Templates) For(index layout.Index, info engine.Info) (engine.Definition,
 	if info.OpenSearch {
 		// Slices of a shard would each cut a ranking short, which its proof does not allow for.
 		definition.Settings["search.concurrent_segment_search.mode"] = "none"
+		// Every tenth refresh would wait for a merge, and live events with it.
+		definition.Settings["merge_on_flush.enabled"] = false
 	}
 	if info.OpenSearch && t.Solitary {
 		// The engine keeps a hidden copy of each document only to bring replicas up to date.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,8 @@ const (
 	flushesInFlight = 3
 	// The engine creates several indices in the time of one.
 	indicesPerFlush = 16
+	// More live events are expected for this long after the last.
+	liveFor = 2 * time.Second
 )
 
 // output takes one generation's documents to the engine.
@@ -35,6 +38,7 @@ type output struct {
 	generation model.Generation
 	seed       uint64
 	void       []byte
+	live       bool // its documents are the tail's
 
 	ctx     context.Context // ends when a flush fails
 	flushes *errgroup.Group
@@ -97,6 +101,12 @@ func (o *output) flush() error {
 			if err := cmp.Or(o.ledger.Store.Write(o.ctx, o.ledger.Stamp(), intents), o.ledger.Confirm(o.ctx)); err != nil {
 				return err
 			}
+		}
+		if heavy && !o.live && time.Since(time.UnixMilli(o.lastLive.Load())) < liveFor {
+			if err := o.besideLive.Acquire(o.ctx, 1); err != nil {
+				return err
+			}
+			defer o.besideLive.Release(1)
 		}
 		return o.Turns.Do(o.ctx, o.customerID, heavy, func() error {
 			var writes errgroup.Group

@@ -44,10 +44,13 @@ type Builder struct {
 	Config
 	// Live events have their own turns, so that history never delays them.
 	builds, tails *semaphore.Weighted
-	queue         queue
-	refresher     refresher
-	thinning      thinning
-	devices       *lru.Cache[string, string]
+	// While live events come, builds write on at most half the cores: the engine serves its queue in order.
+	besideLive *semaphore.Weighted
+	lastLive   atomic.Int64 // in real milliseconds
+	queue      queue
+	refresher  refresher
+	thinning   thinning
+	devices    *lru.Cache[string, string]
 }
 
 // NewBuilder returns a builder.
@@ -56,7 +59,8 @@ func NewBuilder(config Config) *Builder {
 	turns := int64(min(max(2, runtime.GOMAXPROCS(0)), 4))   // a build holds a day of one site in memory
 	return &Builder{
 		Config: config, builds: semaphore.NewWeighted(turns), tails: semaphore.NewWeighted(4 * turns), devices: devices,
-		refresher: refresher{engine: config.Indices.Client, next: map[string]*refresh{}},
+		besideLive: semaphore.NewWeighted(int64(max(1, runtime.GOMAXPROCS(0)/2))),
+		refresher:  refresher{engine: config.Indices.Client, next: map[string]*refresh{}},
 	}
 }
 

@@ -47,6 +47,7 @@ func newTail() tail {
 func (s *Site) Append(ctx context.Context, events []model.Event, live bool, received int64) (kept []model.Event, err error) {
 	commit := tailCommit{}
 	if live {
+		s.lastLive.Store(time.Now().UnixMilli())
 		commit.room = min(int64(len(events)), maxTailEvents)
 		if err := s.tail.room.Acquire(ctx, commit.room); err != nil {
 			return nil, err
@@ -139,6 +140,7 @@ func (s *Site) writeTail(ctx context.Context, progress *ledger.Progress, commits
 		}
 	}
 	sheet, out := s.newSheet(progress.Generation, from, to), s.newOutput(ctx, progress.Generation)
+	out.live = true
 	raw := out.raw(progress.Calendar(), tailVersion)
 	placed, err := sheet.add(ctx, events)
 	// Bulks go side by side, so two copies of an event must not both be sent.

@@ -35,8 +35,12 @@ func (n Node) OpenSearch(ctx context.Context, log *slog.Logger, version string) 
 	if err != nil {
 		return daemon.Daemon{}, err
 	}
-	// The rewrite makes some date histograms fail on large segments.
-	config, err := n.Config(map[string]any{"search.max_aggregation_rewrite_filters": 0})
+	config, err := n.Config(map[string]any{
+		// The rewrite makes some date histograms fail on large segments.
+		"search.max_aggregation_rewrite_filters": 0,
+		// Two cores would get one, and live events would wait for a large build's refresh.
+		"thread_pool.refresh.max": max(4, runtime.NumCPU()/2),
+	})
 	return daemon.Daemon{
 		Dir:         n.Dir,
 		Args:        n.command(environment, version),
