@@ -276,7 +276,8 @@ func (b *bench) live(ctx context.Context) (err error) {
 	var late time.Duration
 	for i, st := range []stream{
 		{batch: 1, connections: 128, length: b.duration(30 * time.Second), probeEvery: time.Second},
-		{batch: 100, connections: 8, rate: 10_000, length: b.duration(30 * time.Second), probeEvery: 200 * time.Millisecond},
+		// Long enough to meet the sealing of a 5-minute bucket.
+		{batch: 100, connections: 8, rate: 10_000, length: b.duration(5 * time.Minute), probeEvery: 200 * time.Millisecond},
 		fullSpeed(cmp.Or(b.Live, b.duration(10*time.Minute))),
 	} {
 		var beside errgroup.Group

@@ -24,7 +24,7 @@ import (
 
 type options struct {
 	Scale   float64       `default:"1" env:"SCALE" help:"Multiplies the traffic of the workloads."`
-	Parts   []string      `default:"newsroom,dashboard,live,small,network,sweep,history" enum:"prepare,newsroom,sweep,dashboard,live,small,network,history" help:"What to run, in order: ${enum}. The part prepare only generates and loads the peers, so it needs no quiet machine."`
+	Parts   []string      `default:"newsroom,dashboard,small,network,sweep,live,history" enum:"prepare,newsroom,sweep,dashboard,live,small,network,history" help:"What to run, in order: ${enum}. The part prepare only generates and loads the peers, so it needs no quiet machine."`
 	Peers   []string      `default:"clickhouse,plain" enum:"clickhouse,plain,none" help:"What to compare with: ${enum}."`
 	Prepare []string      `default:"newsroom,small,network" enum:"newsroom,small,network" help:"The workloads of the part prepare."`
 	Sweep   []string      `default:"newsroom,small,network" enum:"newsroom,small,network" help:"The workloads of the part sweep."`

@@ -191,10 +191,10 @@ func (b *bench) newsroom(ctx context.Context) error {
 	}
 	b.reportAge(d)
 	var recent []question
-	for _, minutes := range []int{60, d.minutesToday()} {
+	for _, minutes := range []int{60, d.minutesToday(), 24 * 60} {
 		recent = append(recent, d.timeline().minutes(minutes), d.top("page", "page_views").minutes(minutes), d.top("referrer", "page_views").minutes(minutes))
 	}
-	if err := b.compare(ctx, "newsroom: the last hour and today, medians", recent); err != nil {
+	if err := b.compare(ctx, "newsroom: the last hour, today and the last 24 hours, medians", recent); err != nil {
 		return err
 	}
 	return b.export(ctx, d.top("page", "page_views").days(30))
