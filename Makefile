@@ -4,7 +4,7 @@ CLUSTER := go run ./internal/devcluster/cmd
 PACKAGES ?= ./...
 
 # Pinned tools, installed on first use. The version is in the path, so a new pin installs itself.
-GOLANGCI_LINT := .tools/conda/golangci-lint/2.12.2
+GOLANGCI_LINT := .tools/golangci-lint/2.16.0
 COMPOSE := .tools/conda/docker-compose/5.5.1
 TYPESCRIPT := .tools/typescript/7.1.2
 CONDA = $(or $(shell command -v micromamba || command -v mamba || command -v conda),$(error install micromamba to get $(*D)))
@@ -21,7 +21,7 @@ test: browser
 
 lint: $(GOLANGCI_LINT)/installed $(COMPOSE)/installed $(TYPESCRIPT)/installed
 	go vet ./...
-	$(GOLANGCI_LINT)/bin/golangci-lint run ./...
+	$(GOLANGCI_LINT)/golangci-lint run ./...
 	$(TYPESCRIPT)/node_modules/.bin/tsc --project web --checkJs --noEmit
 	BYLINE_ADMIN_TOKEN=placeholder $(COMPOSE)/bin/docker-compose config --quiet
 
@@ -45,6 +45,11 @@ browser:
 .tools/conda/%/installed:
 	rm -rf $(@D)
 	$(CONDA) create --yes --quiet --prefix '$(CURDIR)/$(@D)' --override-channels --channel conda-forge $(subst /,=,$*)
+	touch $@
+
+# It reads only the versions of Go up to the one that built it.
+.tools/golangci-lint/%/installed:
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*
 	touch $@
 
 .tools/typescript/%/installed:

@@ -20,7 +20,7 @@ import (
 )
 
 // chdb-core is the engine of the chdb package. Its dependencies serve data frames only.
-const chdb = "chdb-core==26.9.0"
+const chdb = "chdb-core==26.12.0"
 
 //go:embed clickhouse.py
 var driver string

@@ -32,7 +32,7 @@ except ValueError as refusal:
 
 func (f *fixture) testPythonClient(t *testing.T) {
 	dir := t.TempDir()
-	install := exec.Command("python3", "-m", "pip", "install", "--quiet", "--target", dir, "python-parsely==1.5.0", "tornado==6.4.2", "six==1.17.0")
+	install := exec.Command("python3", "-m", "pip", "install", "--quiet", "--target", dir, "python-parsely==1.5.0", "tornado==6.6.3", "six==1.17.0")
 	if output, err := install.CombinedOutput(); err != nil {
 		t.Fatalf("pip install: %v: %s", err, output)
 	}
