@@ -37,7 +37,7 @@ func (s *server) keyRoutes() []route {
 func showKey(view *catalog.View, key catalog.Key) Key {
 	customer, _ := catalog.Customers.Get(view, key.CustomerID)
 	site, _ := catalog.Sites.Get(view, key.SiteID)
-	return Key{ID: key.ID, Grant: Grant{Scope: key.Scope, Site: site.Domain, Customer: customer.Name}, Created: key.Created}
+	return Key{ID: key.ID, Scope: key.Scope, Site: site.Domain, Customer: customer.Name, Created: key.Created}
 }
 
 // keyOwner returns the ids of what is named. Either name may be empty.

@@ -12,7 +12,7 @@ import (
 
 // The benchmark's verdicts rest on its counts, and on its check being able to fail.
 func TestExactCountsAndTheirCheck(t *testing.T) {
-	b := &bench{options: options{Scale: 1}, dir: t.TempDir(), datasets: map[string]*dataset{}}
+	b := &bench{Scale: 1, dir: t.TempDir(), datasets: map[string]*dataset{}}
 	d, err := b.dataset(t.Context(), "small")
 	if err != nil {
 		t.Fatal(err)

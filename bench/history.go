@@ -12,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"byline/internal/launch"
 	"byline/internal/naive"
 	"byline/internal/workload"
 )
@@ -40,7 +39,7 @@ func (b *bench) history(ctx context.Context) (err error) {
 		return err
 	}
 	shared := b.byline
-	s := &byline{Installation: launch.Installation{Binary: shared.Binary, Data: filepath.Join(d.dir, "data")}, flags: shared.flags}
+	s := &byline{Binary: shared.Binary, Data: filepath.Join(d.dir, "data"), flags: shared.flags}
 	b.byline = s
 	defer func() { b.byline, err = shared, errors.Join(err, s.stop(), os.RemoveAll(s.Data)) }()
 	if err := cmp.Or(s.stop(), os.RemoveAll(s.Data), s.serve(ctx, false)); err != nil {

@@ -54,7 +54,7 @@ func (o *output) manifests(grain layout.Grain, day model.Day, first, last int) (
 	keys := store.Range{Partition: m.partition, From: bucketKey(first), To: bucketKey(last + 1)}
 	return m, o.ledger.Store.Scan(o.ctx, keys, func(key string, value []byte) error {
 		bucket := key[:len(keys.From)]
-		m.rows[bucket] = append(m.rows[bucket], store.Row{Ref: store.Ref{Partition: m.partition, Key: key}, Value: value})
+		m.rows[bucket] = append(m.rows[bucket], store.Row{Partition: m.partition, Key: key, Value: value})
 		return nil
 	})
 }

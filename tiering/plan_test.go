@@ -212,7 +212,7 @@ func TestPlan(t *testing.T) {
 }
 
 func TestMovesShareTheFreeDisk(t *testing.T) {
-	state := State{Now: noon, Tenancy: Tenancy{Policy: DefaultPolicy, Tenants: map[Family][]Tenant{shared: {tenantIn(shared, "a", "UTC", noon)}}}}
+	state := State{Now: noon, Policy: DefaultPolicy, Tenants: map[Family][]Tenant{shared: {tenantIn(shared, "a", "UTC", noon)}}}
 	state.Nodes = nodesOf("hot cold")
 	state.Nodes[1].Room = 5 << 19
 	for _, period := range []layout.Period{"1day-2020.01", "1day-2020.02", "1day-2020.03"} {
@@ -228,7 +228,7 @@ func TestMovesShareTheFreeDisk(t *testing.T) {
 func TestAThousandSitesForThreeYearsFitOneNode(t *testing.T) {
 	const engineLimit = 1000
 	zones := []string{"UTC", "Pacific/Kiritimati", "Etc/GMT+12", "Asia/Kathmandu", "America/New_York"}
-	state := State{Now: noon, Tenancy: Tenancy{Policy: DefaultPolicy, Tenants: map[Family][]Tenant{}}}
+	state := State{Now: noon, Policy: DefaultPolicy, Tenants: map[Family][]Tenant{}}
 	state.Nodes = nodesOf("-")
 	for i := range 1000 {
 		tenant := tenantIn(shared, fmt.Sprint(i), zones[i%len(zones)], noon)

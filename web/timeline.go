@@ -95,7 +95,7 @@ func (v *visit) tiles(totals, before query.Figures) (tiles []tile) {
 		})
 		if metric == model.EngagedSecs {
 			tiles = append(tiles, tile{
-				option: option{Label: "Time per view"}, Name: "per_view", Value: perView(totals),
+				Label: "Time per view", Name: "per_view", Value: perView(totals),
 				Change: changeOf(secsPerView(totals), secsPerView(before)),
 			})
 		}

@@ -307,7 +307,7 @@ func (f *fixture) testKeys(t *testing.T) {
 		"an unknown site": {"nowhere.example", f.secret}, "no site": {"", f.secret},
 	}
 	messages := map[string]bool{}
-	for _, path := range strings.Fields(`/analytics/posts /analytics/authors /analytics/sections /analytics/tags /analytics/referrers
+	for path := range strings.FieldsSeq(`/analytics/posts /analytics/authors /analytics/sections /analytics/tags /analytics/referrers
 		/analytics/campaigns /analytics/segments /analytics/post/detail?url=/tides /analytics/author/Ada/detail /referrers/social
 		/referrers/social/posts /referrers/social/author/Bo/detail /referrers/post/detail?url=/tides /search?q=tides /related?url=/tides
 		/shares/posts /validate/secret`) {

@@ -3,6 +3,7 @@ package public
 import (
 	"fmt"
 	"image/gif"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -90,9 +91,7 @@ func queued(at time.Time, fields object) object {
 		"idsite": "example.com", "action": "pageview", "url": "https://example.com/a", "urlref": "",
 		"data": object{"ts": at.UnixMilli(), "parsely_site_uuid": "phone-1", "os": "android"},
 	}
-	for name, value := range fields {
-		event[name] = value
-	}
+	maps.Copy(event, fields)
 	return event
 }
 

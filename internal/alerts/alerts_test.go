@@ -162,7 +162,7 @@ func refusePrivateAddresses(n *newsroom) {
 type lagging struct{ now time.Time }
 
 func (l lagging) Top(context.Context, query.Question, model.Thing) (*query.Ranking, error) {
-	return &query.Ranking{Summary: query.Summary{CompleteThrough: l.now.Add(-time.Hour)}}, nil
+	return &query.Ranking{CompleteThrough: l.now.Add(-time.Hour)}, nil
 }
 
 func spikeOncePerEpisode(n *newsroom) {

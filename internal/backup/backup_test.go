@@ -72,7 +72,7 @@ type installation struct {
 func newInstallation(t *testing.T, key string) *installation {
 	log := must(pebblelog.Open("log", pebblelog.Options{FS: vfs.NewMem()}))
 	t.Cleanup(func() { log.Close() })
-	in := &installation{Source: backup.Source{Store: newStore(t)}, vault: must(vault.New(key))}
+	in := &installation{Store: newStore(t), vault: must(vault.New(key))}
 	in.Catalog = catalog.New(in.Store, in.vault, time.Now)
 	in.Collector = ingest.NewCollector(log, in.Catalog, time.Now)
 	in.site = must(in.Catalog.AddSite(t.Context(), catalog.NewSite{Domain: "news.example"}))

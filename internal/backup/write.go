@@ -65,7 +65,7 @@ func (w *writer) all(ctx context.Context) error {
 		return err
 	}
 	for key, value := range view.Rows() {
-		if err := w.add(catalogPart, store.Row{Ref: store.Ref{Key: key}, Value: value}); err != nil {
+		if err := w.add(catalogPart, store.Row{Key: key, Value: value}); err != nil {
 			return err
 		}
 	}
@@ -101,7 +101,7 @@ func (w *writer) copySite(ctx context.Context) error {
 	w.summary.Events += events
 	for _, partition := range sidePartitions(w.site.ID, head) {
 		err := w.Store.Scan(ctx, store.Range{Partition: partition}, func(key string, value []byte) error {
-			return w.Plain(store.Row{Ref: store.Ref{Partition: partition, Key: key}, Value: value})
+			return w.Plain(store.Row{Partition: partition, Key: key, Value: value})
 		})
 		if err != nil {
 			return err
@@ -144,7 +144,7 @@ func (w *writer) Plain(row store.Row) error { return w.add(plainPart, row) }
 
 // Ledger implements archive.Copier.
 func (w *writer) Ledger(key string, value []byte) error {
-	return w.add(ledgerPart, store.Row{Ref: store.Ref{Key: key}, Value: value})
+	return w.add(ledgerPart, store.Row{Key: key, Value: value})
 }
 
 // Damaged implements archive.Copier.

@@ -4,6 +4,7 @@ package naive
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 )
@@ -157,9 +158,7 @@ func (s *Site) describe(events []Event) {
 			Aliases: either(said.Aliases, known.Aliases),
 		}
 	}
-	for page, metas := range s.edits {
-		s.metas[page] = metas
-	}
+	maps.Copy(s.metas, s.edits)
 }
 
 func either(first, second []string) []string {

@@ -51,7 +51,7 @@ func Noise(seed uint8, size int) []byte {
 
 // Row is short for a store.Row.
 func Row(partition, key string, value []byte) store.Row {
-	return store.Row{Ref: store.Ref{Partition: partition, Key: key}, Value: value}
+	return store.Row{Partition: partition, Key: key, Value: value}
 }
 
 // WantRows checks that Get returns the rows' values.
