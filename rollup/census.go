@@ -79,7 +79,7 @@ func (t *censusTaker) count(grain layout.Grain, text []byte) error {
 	}
 	at := func(field string) *fastjson.Value { return document.Get(strings.Split(field, ".")...) }
 	for _, scope := range texts(at(layout.ScopeField)) {
-		kind := scope[strings.LastIndexByte(scope, '/')+1:]
+		_, kind, _ := strings.CutLast(scope, "/")
 		t.figures.add(fact{grain, kind, documentCount}, 1)
 		for _, metric := range model.Metrics {
 			t.figures.add(fact{grain, kind, string(metric)}, at(layout.MetricField(layout.AllReaders, metric)).GetInt64())

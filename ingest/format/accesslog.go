@@ -63,10 +63,7 @@ func parseLogLine(text string) (line logLine, err error) {
 	}
 	line.status = number(status)
 	line.method, asked = cutWord(asked)
-	line.target = asked
-	if i := strings.LastIndex(asked, " HTTP/"); i >= 0 {
-		line.target = asked[:i]
-	}
+	line.target, _, _ = strings.CutLast(asked, " HTTP/")
 	if err := line.readClient(who); err != nil || !strings.HasPrefix(rest, `"`) {
 		return line, err
 	}
@@ -85,9 +82,8 @@ func parseLogLine(text string) (line logLine, err error) {
 // words in front. The user may hold spaces, and a proxy may log a list of clients.
 func (l *logLine) readClient(who string) error {
 	who = strings.TrimPrefix(who, "\uFEFF")
-	if ident := strings.LastIndex(who, " - "); ident >= 0 {
-		who = who[:ident]
-	} else {
+	who, _, hasIdent := strings.CutLast(who, " - ")
+	if !hasIdent {
 		who, _ = cutLastWord(who)
 		who, _ = cutLastWord(who)
 	}

@@ -90,7 +90,7 @@ func TestASessionWorksOnEveryNodeUntilItEnds(t *testing.T) {
 	endings := map[string]func(f *fixture, secret string) error{
 		"signing out": func(f *fixture, secret string) error { return f.node.SignOut(f.Context(), secret) },
 		"revocation":  func(f *fixture, _ string) error { return f.node.Revoke(f.Context(), Operator(), "desk") },
-		"expiry":      func(f *fixture, _ string) error { f.now = f.now.Add(SessionLife); return nil }, //nolint:unparam // the table's type
+		"expiry":      func(f *fixture, _ string) error { f.now = f.now.Add(SessionLife); return nil },
 		"a new password": func(f *fixture, _ string) error {
 			_, err := f.node.Change(f.Context(), Operator(), "desk", Settings{Password: NewPassword()})
 			return err

@@ -92,8 +92,6 @@ const RotatingSuffix = "-cookieless"
 
 // Origin returns a Source less its file number: one collector, or one import.
 func Origin(source string) string {
-	if end := strings.LastIndexByte(source, '/'); end >= 0 {
-		return source[:end]
-	}
-	return source
+	origin, _, _ := strings.CutLast(source, "/")
+	return origin
 }

@@ -97,8 +97,8 @@ func namesSource(value string) bool {
 	if _, known := sources.tags[text]; known {
 		return true
 	}
-	dot := strings.LastIndexByte(text, '.')
-	return dot > 0 && validHost(text) && isTopLevelDomain(text[dot+1:])
+	name, ending, dotted := strings.CutLast(text, ".")
+	return dotted && name != "" && validHost(text) && isTopLevelDomain(ending)
 }
 
 // Archived returns a URL as the archive keeps it: as sent, less click ids and any user name and password.

@@ -34,10 +34,7 @@ var (
 func NotAPage(target, contentType string) string {
 	path, query, _ := strings.Cut(strings.ToLower(target), "?")
 	path, _, _ = strings.Cut(path, ";")
-	var ending string
-	if dot := strings.LastIndexByte(path, '.'); dot >= 0 {
-		ending = path[dot+1:]
-	}
+	_, ending, _ := strings.CutLast(path, ".")
 	isHTML := strings.Contains(contentType, "html")
 	if contentType == "" && isTopicPath(path) {
 		ending = "" // /tag/node.js
