@@ -121,7 +121,7 @@ func testReports(t *testing.T, p *product) {
 	}
 
 	p.do(t, one+"/timeline?interval=day&"+march, "").is(t, 200, `"totals":{"page_views":7,"visitors":3`, `{"ts":"2025-03-02T00:00:00Z","page_views":0`)
-	p.do(t, one+"/details/page?key=https://www.one.example/0/&"+march, "").is(t, 200, `"totals":{"page_views":3`, `"key":"Google"`)
+	p.do(t, one+"/details/page?key=https://www.one.example/0/&page=/0&"+march, "").is(t, 200, `"totals":{"page_views":3`, `"key":"Google"`)
 	p.do(t, one+"/search?q=harbour&"+march, "").is(t, 200, "https://one.example/2")
 	p.do(t, one+"/span", "").is(t, 200, `{"from":"2025-03-03","to":"2025-03-05"}`)
 	p.do(t, "GET /customers/paper/top/site?"+march, "").is(t, 200, `"totals":{"page_views":14,"visitors":3`, `{"key":"two.example","page_views":7`)

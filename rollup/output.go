@@ -102,13 +102,13 @@ func (o *output) flush() error {
 				return err
 			}
 		}
-		if heavy && !o.live && time.Since(time.UnixMilli(o.lastLive.Load())) < liveFor {
-			if err := o.besideLive.Acquire(o.ctx, 1); err != nil {
-				return err
-			}
-			defer o.besideLive.Release(1)
-		}
 		return o.Turns.Do(o.ctx, o.customerID, heavy, func() error {
+			if heavy && !o.live && time.Since(time.UnixMilli(o.lastLive.Load())) < liveFor {
+				if err := o.besideLive.Acquire(o.ctx, 1); err != nil {
+					return err
+				}
+				defer o.besideLive.Release(1)
+			}
 			var writes errgroup.Group
 			writes.SetLimit(indicesPerFlush)
 			for period, bulk := range bulks {

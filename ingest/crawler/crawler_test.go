@@ -197,10 +197,11 @@ func TestCrawler(t *testing.T) {
 	read(o, "/a/amp")
 	read(o, "/old", "/paid", "/away", "/sneak", "/loop", "/app", "/edited", "/endless", "/missing", "/walled", "/scripted")
 	for path, want := range map[string]string{
-		"/a": "Edited", "/paid": "", "/away": "", "/app": "Rendered", "/edited": "By hand", "/endless": "Endless", "/missing": "", "/subscribe": "", "/scripted": "Whole",
+		"/a": "Edited", "/paid": "", "/away": "", "/app": "Rendered", "/edited": "By hand", "/endless": "Endless", "/missing": "", "/subscribe": "", "/scripted": "Bare",
 	} {
 		expect("the title of "+path, lookup(path).Metas.Title, want)
 	}
+	expect("the section that a script adds", lookup("/scripted").Metas.Section, "News")
 	expect("the aliases", lookup("/a/amp").AliasOf+" "+lookup("/old").AliasOf, "https://127.0.0.1/a https://127.0.0.1/a")
 	expect("requests to another domain", elsewhere.requests(), "")
 	if asked := o.requests(); strings.Contains(asked, "/private") || strings.Contains(asked, "/edited") || strings.Count(asked, "/loop") != 6 {

@@ -74,10 +74,10 @@ func (e errand) fetchTags(ctx context.Context, address string) (final string, ta
 	asked, _ := e.rules.Link(address) // follow has read both
 	reached, _ := e.rules.Link(response.Request.URL.String())
 	switch {
-	case !moved && reached.Page != asked.Page: // a paywall, or a question of consent
-		return "", nil, errNotAnArticle
 	case response.StatusCode != http.StatusOK:
 		return "", nil, fmt.Errorf("the server answered %d", response.StatusCode)
+	case !moved && reached.Page != asked.Page: // a paywall, or a question of consent
+		return "", nil, errNotAnArticle
 	case !strings.Contains(strings.ToLower(contentType), "html"):
 		return "", nil, errNotAnArticle
 	}

@@ -145,10 +145,6 @@ func (e errand) readHead(ctx context.Context, address string) (key string, head 
 	return link.Page, head, err
 }
 
-func labelled(metas model.Metas) bool {
-	return len(metas.Authors)+len(metas.Section)+len(metas.Tags) > 0
-}
-
 // record describes the article, and makes the visited page its alias if it is a copy, or no longer one.
 func (e errand) record(ctx context.Context, visited pages.Page, key string, metas model.Metas) error {
 	describe := func(key string, metas model.Metas) error {
@@ -165,13 +161,14 @@ func (e errand) record(ctx context.Context, visited pages.Page, key string, meta
 		}
 	}
 	article, err := e.lookup(ctx, key)
+	if len(metas.Authors)+len(metas.Section)+len(metas.Tags) == 0 { // a script may add them, which only the tracker sees
+		metas.Authors, metas.Section, metas.Tags = article.Metas.Authors, article.Metas.Section, article.Metas.Tags
+	}
 	switch known := article.Metas.Aliases; {
 	case err != nil:
 		return err
 	case article.Metas.PageType == "post" && metas.PageType != "post":
 		return nil // the server sent a single-page app's empty shell, or a challenge for robots
-	case key == visited.Key && article.Trust() == model.TrustTracker && labelled(article.Metas) && !labelled(metas):
-		return nil // a script adds them
 	case key == visited.Key || slices.Contains(known, visited.Key):
 		metas.Aliases = known
 	case article.Trust() > model.TrustCrawler || len(known) >= model.MaxAliases:

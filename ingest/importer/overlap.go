@@ -50,7 +50,7 @@ func (h *history) check(ctx context.Context, kind string, s *model.Submission) e
 	day := calendar.DayOf(millis)
 	start, end := calendar.Start(day), calendar.Start(day+1)
 	if !h.free.Has(int(day)) {
-		other, err := h.firstOther(ctx, kind, start, min(end, h.target.until))
+		other, since, err := h.firstOther(ctx, kind, start, min(end, h.target.until))
 		if err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func (h *history) check(ctx context.Context, kind string, s *model.Submission) e
 			}
 		}
 		if other != "" && !own {
-			return h.refuse(ctx, day, other)
+			return h.refuse(ctx, day, other, since)
 		}
 		h.free = h.free.With(int(day), int(day))
 	}
@@ -69,15 +69,20 @@ func (h *history) check(ctx context.Context, kind string, s *model.Submission) e
 	return nil
 }
 
-// refuse names the other origin's very first event, since files may come newest first.
-func (h *history) refuse(ctx context.Context, day model.Day, other string) error {
-	days, err := h.archive.Days(ctx)
-	at := slices.IndexFunc(days, func(day archive.Day) bool { _, brought := day.Origins[other]; return brought })
-	if err != nil || at < 0 { // it has just been undone
-		return err
+// refuse names the start of the other origin's unbroken run of days, since files may come newest first.
+func (h *history) refuse(ctx context.Context, day model.Day, other string, since int64) error {
+	for number, unbroken := model.UTCDay(since), true; unbroken; number-- {
+		earlier, _, err := h.archive.Day(ctx, number)
+		if err != nil {
+			return err
+		}
+		var brought archive.Brought
+		if brought, unbroken = earlier.Origins[other]; unbroken {
+			since = brought.First
+		}
 	}
 	return overlap{model.Errorf(model.Conflict, "%s of %s is already counted from %s, so it would count twice: stop before it with --until %s, or go ahead with --allow-overlap",
-		day, h.target.site.Domain, describeOrigin(other), h.target.calendar.Time(days[at].Origins[other].First).Format(time.RFC3339))}
+		day, h.target.site.Domain, describeOrigin(other), h.target.calendar.Time(since).Format(time.RFC3339))}
 }
 
 // knows reports whether an exported event is one that the archive has, or has erased. Its day is then
@@ -97,13 +102,13 @@ func (h *history) knows(ctx context.Context, s *model.Submission) (known bool, e
 	return known, err
 }
 
-// firstOther returns the origin of another kind whose events begin first in a half-open range.
-func (h *history) firstOther(ctx context.Context, kind string, start, end int64) (other string, err error) {
-	since := end
+// firstOther returns the origin of another kind whose events begin first in a half-open range, and when.
+func (h *history) firstOther(ctx context.Context, kind string, start, end int64) (other string, since int64, err error) {
+	since = end
 	for number := model.UTCDay(start); number <= model.UTCDay(end-1); number++ {
 		day, _, err := h.archive.Day(ctx, number)
 		if err != nil {
-			return "", err
+			return "", 0, err
 		}
 		for name, span := range day.Origins {
 			if itsKind, _ := splitOrigin(name); itsKind != kind && span.Last >= start && max(span.First, start) < since {
@@ -111,7 +116,7 @@ func (h *history) firstOther(ctx context.Context, kind string, start, end int64)
 			}
 		}
 	}
-	return other, nil
+	return other, since, nil
 }
 
 func describeOrigin(name string) string {

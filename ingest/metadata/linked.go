@@ -88,23 +88,21 @@ func readPost(node *fastjson.Value, zone *time.Location) (p post) {
 	return p
 }
 
-// dropFeatured forgets the posts that a front page only shows: those that link elsewhere, and those with no link
-// if there are several or it is the home page.
-func (g *graph) dropFeatured(page *url.URL, home bool, canonical string) {
-	keyOf := func(link string) string {
-		target, err := page.Parse(link)
-		if err != nil {
-			return link
+// dropFeatured forgets the posts that a front page only shows: those that link to another article of its host, and
+// those with no such link on the home page, or among several whose headlines are not in the page's title.
+func (g *graph) dropFeatured(page *url.URL, canonical, title string) {
+	read := func(link string) (known rules.Link) {
+		if target, err := page.Parse(link); err == nil {
+			known, _ = rules.Site{}.Link(target.String())
 		}
-		known, _ := rules.Site{}.Link(target.String())
-		return known.Page
+		return known
 	}
-	several := slices.ContainsFunc(g.posts, func(p post) bool { return p.Title != g.posts[0].Title })
+	own, several := read(""), slices.ContainsFunc(g.posts, func(p post) bool { return p.Title != g.posts[0].Title })
 	g.posts = slices.DeleteFunc(g.posts, func(p post) bool {
-		if p.Link == "" {
-			return several || home
+		if to := read(p.Link); p.Link != "" && to.Host == own.Host && !isHome(to) {
+			return to.Page != own.Page && to.Page != read(canonical).Page
 		}
-		return keyOf(p.Link) != keyOf("") && keyOf(p.Link) != keyOf(canonical)
+		return isHome(own) || several && !strings.Contains(title, p.Title)
 	})
 }
 

@@ -85,9 +85,8 @@ func Read(pageURL string, tags []Tag, zone *time.Location) Head {
 		}
 	}
 	if page, err := url.Parse(pageURL); err == nil {
-		link, _ := rules.Site{}.Link(pageURL)
-		if home := link.Page == "https://"+link.Host+"/"; home || openGraph.PageType == "index" {
-			linked.dropFeatured(page, home, cmp.Or(plain.Link, openGraph.Link))
+		if link, _ := (rules.Site{}).Link(pageURL); isHome(link) || openGraph.PageType == "index" {
+			linked.dropFeatured(page, cmp.Or(plain.Link, openGraph.Link), openGraph.Title+"\n"+plain.Title)
 		}
 	}
 	// Search engines read rel=canonical, so it is the link that publishers keep right.
@@ -111,6 +110,8 @@ func merge(heads ...Head) (merged Head) {
 	}
 	return merged
 }
+
+func isHome(link rules.Link) bool { return link.Page == "https://"+link.Host+"/" }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
@@ -150,7 +151,7 @@ func Resolve(site rules.Site, pageURL, link string) (canonical string) {
 	canonical = target.String()
 	from, fromErr := site.Link(pageURL)
 	to, toErr := site.Link(canonical)
-	toHome := to.Page == "https://"+to.Host+"/" && strings.Trim(base.Path, "/") != ""
+	toHome := isHome(to) && strings.Trim(base.Path, "/") != ""
 	if fromErr != nil || toErr != nil || from.Page == to.Page || toHome || !model.WithinDomains(to.Host, site.Domains) {
 		return ""
 	}

@@ -52,6 +52,8 @@ var heads = map[string]struct{ tags, want string }{
 	"a featured post":                  {"og:type website\n" + `ld {"@type":"Article","headline":"B","author":"Ada","url":"/b"}`, "|||||index|0|"},
 	"featured posts":                   {"og:type website\n" + `ld [{"@type":"Article","headline":"B"},{"@type":"Article","headline":"C"}]`, "|||||index|0|"},
 	"a post that passes for a website": {"og:type website\n" + `ld {"@type":"Article","headline":"A","url":"/a/"}`, "A|||||post|0|/a/"},
+	"and whose link is a template's":   {"og:type website\n" + `ld {"@type":"Article","headline":"A","mainEntityOfPage":"/"}`, "A|||||post|0|/"},
+	"and that is among others":         {"og:type website\ntitle A - Example\n" + `ld [{"@type":"Article","headline":"B"},{"@type":"Article","headline":"A"}]`, "A|||||post|0|"},
 	"a post among related ones": {`ld [{"@type":"Article","headline":"B","url":"/b"},{"@type":"Article","headline":"A","mainEntityOfPage":{"@id":"` + page + `"}}]`,
 		"A|||||post|0|" + page},
 	"parsely over all": {`ld {"@type":"Article","headline":"Other","author":"Other"}

@@ -122,8 +122,9 @@ func testImportOverlap(s shell) {
 	s.run(command + "~/access.log --allow-overlap").exits(0)
 	s.views("overlap.example", 5)
 
+	s.post("overlap.example", view("08T13:00", "/a"))
 	s.post("overlap.example", view("09T13:00", "/a"))
-	s.with(request("09T15:00", "/a")).run(command+"-").exits(1, "2025-03-09 of", "--until 2025-03-05T14:00:00+01:00")
+	s.with(request("09T15:00", "/a")).run(command+"-").exits(1, "2025-03-09 of", "--until 2025-03-08T14:00:00+01:00")
 }
 
 func testImportUndo(s shell) {

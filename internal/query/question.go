@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"byline/internal/model"
+	"byline/internal/rules"
 )
 
 // Limits of a question.
@@ -66,7 +67,12 @@ func (q Question) With(thing model.Thing, values ...string) Question {
 
 // About returns the question narrowed to one key. A filter on the same thing that lacks the key cannot be applied.
 func (q Question) About(thing model.Thing, key string) (Question, error) {
-	if others := q.Filters[thing]; len(others) > 0 && !slices.Contains(others, key) {
+	spelled := func(typed string) string {
+		known, _ := rules.Of(q.Sites[0].Current()).Key(thing, typed) // the question names a bad one
+		return known
+	}
+	isKey := func(other string) bool { return spelled(other) == spelled(key) }
+	if others := q.Filters[thing]; len(others) > 0 && len(q.Sites) > 0 && !slices.ContainsFunc(others, isKey) {
 		return q, model.Errorf(model.Invalid, "the details of one %s cannot be filtered by another: leave out the parameter %q", thing, thing)
 	}
 	return q.With(thing, key), nil

@@ -58,7 +58,7 @@ func isService(path, query string) bool {
 	root, rest, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
 	found := serviceRoots[root] || (root == "ghost" || root == "members") && strings.HasPrefix(rest, "api/")
 	for segment := range strings.SplitSeq(path, "/") {
-		found = found || serviceSegments[segment]
+		found = found || serviceSegments[segment] && !isTopicPath(path)
 	}
 	for pair := range strings.SplitSeq(query, "&") {
 		name, _, _ := strings.Cut(pair, "=")

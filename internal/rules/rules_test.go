@@ -55,7 +55,7 @@ func TestNotAPage(t *testing.T) {
 	for want, requests := range map[string][][2]string{
 		"": {
 			{"/"}, {"/a.html"}, {"/index.php?p=4"}, {"/people/j.doe"}, {"/releases/v1.2"}, {"/tag/rss"}, {"/tags/node.js"},
-			{"/why-node.js/"}, {"/ghost/stories"}, {"/news/api/"}, {"/feeding-birds"}, {"/find?q=logo.png"}, {"/notes.md", "text/html; charset=utf-8"},
+			{"/why-node.js/"}, {"/ghost/stories"}, {"/tag/wp-admin/"}, {"/news/api/"}, {"/feeding-birds"}, {"/find?q=logo.png"}, {"/notes.md", "text/html; charset=utf-8"},
 		},
 		rules.Asset: {{"/a.CSS?v=2"}, {"/favicon.ico"}, {"/robots.txt"}, {"/tags/icon.png"}, {"/a.js;jsessionid=1"}, {"/avatar/7", "image/png"}},
 		rules.Feed:  {{"/feed/"}, {"/news/rss"}, {"/tag/sea/feed"}, {"/tags/sea.xml"}, {"/sitemap.xml"}, {"/?feed=rss2"}, {"/blog?flav=atom"}, {"/feeds/posts/default"}},
