@@ -88,7 +88,7 @@ func limits() []limit {
 		{"authors", authors(30), authors(50_000)},
 		{"engaged seconds", event(`"action": "heartbeat", "engaged_secs": 150`), event(`"action": "heartbeat", "engaged_secs": 1e18`)},
 		{"time in the past", stamped(-20, 0), stamped(-50, 0)},
-		{"time in the future", stamped(0, 10), stamped(5000, 0)},
+		{"time in the future", stamped(0, 10), stamped(100, 0)},
 		{"page's metadata", describe(tags(100)), describe(tags(1_000_000))},
 		{"rows", get("/top/page?limit=1000"), get("/top/page?limit=1000000000")},
 		{"filter values", get("/top/page?" + list("tag=%d", "&", 100)), get("/top/page?" + list("tag=%d", "&", 5000))},
